@@ -71,6 +71,11 @@ Parameters:
     MinValue: 1
     MaxValue: 36500
     Description: How long raw clicks are kept.
+  QuestionLimit:
+    Type: Number
+    Default: 100000000
+    MinValue: 1
+    Description: The most clicks that one question may go through.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -167,6 +172,7 @@ Globals:
         WAYPOST_ANONYMOUS: !Ref AnonymousCreation
         WAYPOST_LINK_RETENTION_DAYS: !Ref LinkRetentionDays
         WAYPOST_CLICK_RETENTION_DAYS: !Ref ClickRetentionDays
+        WAYPOST_QUESTION_LIMIT: !Ref QuestionLimit
         WAYPOST_ORIGIN_SECRET_A: !Sub "{{resolve:secretsmanager:${OriginSecretA}}}"
         WAYPOST_ORIGIN_SECRET_B: !Sub "{{resolve:secretsmanager:${OriginSecretB}}}"
 
@@ -294,6 +300,10 @@ Resources:
             NoncurrentVersionExpiration: { NoncurrentDays: 7 }
             ExpiredObjectDeleteMarker: true
             AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 }
+          # These are derived from the archive and the tables, so an old version is of no use.
+          - { Id: inbox, Status: Enabled, Prefix: inbox/, NoncurrentVersionExpiration: { NoncurrentDays: 1 } }
+          - { Id: columns, Status: Enabled, Prefix: columns/, NoncurrentVersionExpiration: { NoncurrentDays: 1 } }
+          - { Id: catalog, Status: Enabled, Prefix: catalog/, NoncurrentVersionExpiration: { NoncurrentDays: 1 } }
           - { Id: query-results, Status: Enabled, Prefix: athena-results/, ExpirationInDays: 7 }
 
   ArchivePolicy:
@@ -472,15 +482,17 @@ Resources:
             Action: [dynamodb:DeleteItem, dynamodb:PutItem, dynamodb:Query]
             Resource: !GetAtt StatsTable.Arn
 
-  ReadArchive:
+  AnswerQuestions:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: Search raw clicks.
+      Description: Find a team's links and scan its clicks, which can mean reading the archive before it is indexed.
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
           - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Archive.Arn }
-          - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/clicks/*" }
+          - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/*" }
+          - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: [!GetAtt LinksTable.Arn, !GetAtt StatsTable.Arn] }
+          - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/*" }
 
   ReadClicks:
     Type: AWS::IAM::ManagedPolicy
@@ -550,11 +562,11 @@ Resources:
         - !Ref Authenticate
         - !Ref WriteLinks
         - Statement:
-            # A second look by Web Risk, and the note of a domain's first link.
+            # A second look by Web Risk, the note of a domain's first link, and a note for the catalog.
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["job#*", "site"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["job#*", "site", "changed"] } }
             - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt StatsTable.Arn }
             - { Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt ScratchTable.Arn }
       Events:
@@ -568,16 +580,16 @@ Resources:
     Properties:
       FunctionName: !Sub ${AWS::StackName}-read
       CodeUri: functions
+      MemorySize: 1024
       Policies:
         - !Ref Authenticate
+        - !Ref AnswerQuestions
         - Statement:
             - { Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt LinksTable.Arn }
-            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
-            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-external-id" }
-            - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt StatsTable.Arn }
       Events:
         List: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: /v1/urls } }
         Read: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: "/v1/urls/{code}" } }
+        Tags: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: /v1/tags } }
         History: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: "/v1/urls/{code}/history" } }
         Qr: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: "/v1/urls/{code}/qr" } }
 
@@ -587,6 +599,7 @@ Resources:
     Properties:
       FunctionName: !Sub ${AWS::StackName}-update
       CodeUri: functions
+      MemorySize: 1024
       Environment:
         Variables:
           WAYPOST_WEB_RISK_KEY: !If [DeclinesWebRisk, "", !Ref WebRiskKey]
@@ -597,12 +610,18 @@ Resources:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "audit", "job#*"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "audit", "job#*", "changed"] } }
             - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt StatsTable.Arn }
+            # Finds a tag's links.
+            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
+            - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/catalog/*" }
+            # Without it, S3 says of a team that has no catalog that access is denied.
+            - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Archive.Arn }
             - { Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt ScratchTable.Arn }
       Events:
         Edit: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: PATCH, Path: "/v1/urls/{code}" } }
         Bulk: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: PATCH, Path: /v1/urls/bulk } }
+        Tag: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: "/v1/tags/{tag}" } }
         Restore: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: POST, Path: "/v1/urls/{code}/restore" } }
 
   DeleteFunction:
@@ -619,14 +638,16 @@ Resources:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "audit", "job#*"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "audit", "job#*", "changed", "erasure"] } }
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt ControlTable.Arn
               Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*"] } }
             - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt StatsTable.Arn }
+            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-external-id" }
       Events:
         Delete: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: DELETE, Path: "/v1/urls/{code}" } }
+        Erase: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: POST, Path: /v1/erasures } }
         Bulk: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: POST, Path: /v1/urls/bulk/delete } }
 
   AliasCheckFunction:
@@ -652,12 +673,9 @@ Resources:
       MemorySize: 1024
       Policies:
         - !Ref Authenticate
-        - !Ref ReadArchive
+        - !Ref AnswerQuestions
         - Statement:
             - { Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt LinksTable.Arn }
-            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
-            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-external-id" }
-            - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt StatsTable.Arn }
       Events:
         Totals: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: "/v1/urls/{code}/stats" } }
         Breakdown: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: "/v1/urls/{code}/stats/{part}" } }
@@ -681,7 +699,7 @@ Resources:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["account", "audit", "email", "key", "mail-domain", "policy", "team", "team-name"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["account", "audit", "email", "job#*", "key", "mail-domain", "policy", "team", "team-name"] } }
             - { Effect: Allow, Action: dynamodb:ConditionCheckItem, Resource: !GetAtt ControlTable.Arn }
             - Effect: Allow
               Action: dynamodb:DeleteItem
@@ -715,7 +733,7 @@ Resources:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["audit", "history#*", "report", "reserved", "site"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["audit", "changed", "history#*", "report", "reserved", "site"] } }
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt ControlTable.Arn
@@ -778,7 +796,7 @@ Resources:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "audit", "former-host", "job#*", "site"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "audit", "changed", "former-host", "job#*", "site"] } }
             - { Effect: Allow, Action: [dynamodb:BatchGetItem, dynamodb:PutItem], Resource: !GetAtt StatsTable.Arn }
       Events:
         Import: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: POST, Path: /v1/imports } }
@@ -816,14 +834,12 @@ Resources:
         - !Ref Authenticate
         - !Ref WriteLinks
         - !Ref EraseStats
-        - !Ref ReadArchive
+        - !Ref AnswerQuestions
         - Statement:
             - Effect: Allow
-              Action: [dynamodb:BatchGetItem, dynamodb:ConditionCheckItem, dynamodb:Scan]
+              Action: [dynamodb:ConditionCheckItem, dynamodb:Scan]
               Resource: !GetAtt LinksTable.Arn
-            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
             - { Effect: Allow, Action: [dynamodb:ConditionCheckItem, dynamodb:DeleteItem, dynamodb:PutItem], Resource: !GetAtt ControlTable.Arn }
-            - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt StatsTable.Arn }
             - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt ScratchTable.Arn }
       Events:
         Home: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: /dashboard } }
@@ -845,6 +861,10 @@ Resources:
         - !Ref ReadClicks
         - Statement:
             - { Effect: Allow, Action: [dynamodb:BatchGetItem, dynamodb:PutItem], Resource: !GetAtt StatsTable.Arn }
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt ControlTable.Arn
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["recent#*"] } }
 
   ArchiveFunction:
     Type: AWS::Serverless::Function
@@ -864,6 +884,7 @@ Resources:
               Resource: !GetAtt ScratchTable.Arn
               Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["archive-behind"] } }
             - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Archive.Arn}/clicks/*" }
+            - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Archive.Arn}/inbox/*" }
             - { Effect: Allow, Action: s3:PutObject, Resource: !Sub "${Archive.Arn}/unreadable/*" }
 
   ReplayFunction:
@@ -877,8 +898,9 @@ Resources:
         Variables:
           WAYPOST_CLICK_STREAM: !Ref ClickStream
       Policies:
-        - !Ref ReadArchive
         - Statement:
+            - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Archive.Arn }
+            - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/clicks/*" }
             - Effect: Allow
               Action: dynamodb:GetItem
               Resource: !GetAtt ScratchTable.Arn
@@ -907,11 +929,16 @@ Resources:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["audit", "history#*", "job#*"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["audit", "changed", "history#*", "job#*"] } }
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt ControlTable.Arn
               Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "job#*"] } }
+            # Finds a tag's links.
+            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
+            - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/catalog/*" }
+            # Without it, S3 says of a team that has no catalog that access is denied.
+            - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Archive.Arn }
             - Effect: Allow
               Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator, dynamodb:ListStreams]
               Resource: !GetAtt TimersTable.StreamArn
@@ -927,12 +954,32 @@ Resources:
       MemorySize: 1024
       Timeout: 900
       Policies:
-        - !Ref ReadArchive
         - Statement:
-            - { Effect: Allow, Action: [s3:DeleteObject, s3:PutObject], Resource: !Sub "${Archive.Arn}/clicks/*" }
-            - { Effect: Allow, Action: s3:DeleteObject, Resource: !Sub "${Archive.Arn}/unreadable/*" }
+            - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Archive.Arn }
+            - { Effect: Allow, Action: [s3:DeleteObject, s3:GetObject, s3:PutObject], Resource: !Sub "${Archive.Arn}/*" }
+            - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt LinksTable.Arn }
+            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
+            - { Effect: Allow, Action: dynamodb:Query, Resource: !GetAtt ControlTable.Arn }
+            # Erasures reach history, the ledgers and recent clicks.
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt ControlTable.Arn
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["erasure", "history#*"] } }
+            - Effect: Allow
+              Action: dynamodb:DeleteItem
+              Resource: !GetAtt ControlTable.Arn
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["changed", "recent#*"] } }
+            - { Effect: Allow, Action: [dynamodb:BatchGetItem, dynamodb:PutItem], Resource: !GetAtt StatsTable.Arn }
+            - Effect: Allow
+              Action: dynamodb:GetItem
+              Resource: !GetAtt ScratchTable.Arn
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["restore"] } }
+            - Effect: Allow
+              Action: dynamodb:PutItem
+              Resource: !GetAtt ScratchTable.Arn
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["upkeep-lease"] } }
       Events:
-        Hourly: { Type: Schedule, Properties: { Schedule: rate(1 hour) } }
+        Upkeep: { Type: Schedule, Properties: { Schedule: rate(5 minutes) } }
 
   # Written out, because SAM's own stream and queue events would let each role read every stream and queue.
   # Exact counts need each shard read in order, by one invocation at a time, and retried without limit.

@@ -1,4 +1,4 @@
-//! The compact function: merges the archive's small files and removes those past retention, every hour.
+//! The compact function: keeps the archive, its index and the catalog up to date, every five minutes.
 
 use lambda_runtime::{LambdaEvent, service_fn};
 use serde::de::IgnoredAny;
@@ -7,10 +7,9 @@ use waypost_aws::RetryPolicy;
 use crate::{Environment, Error};
 
 pub async fn run(environment: Environment) -> Result<(), Error> {
-    let archive = &environment.archive(RetryPolicy::BACKGROUND);
-    let Environment { clock, click_retention, .. } = &environment;
+    let app = &environment.app(environment.background_base_url(), RetryPolicy::BACKGROUND);
     lambda_runtime::run(service_fn(|_: LambdaEvent<IgnoredAny>| async move {
-        Ok::<_, Error>(archive.maintain(clock.now(), *click_retention).await?)
+        app.upkeep.run().await.map_err(|error| Error::from(format!("{error:?}")))
     }))
     .await
 }

@@ -10,6 +10,7 @@ use lambda_runtime::{LambdaEvent, service_fn};
 use waypost_analytics::{Aggregator, Ledgers, Source};
 use waypost_aws::{RetryPolicy, variable};
 use waypost_click_batch::Batch;
+use waypost_click_index::{ClickIndex, Recent};
 use waypost_resolver::{Freshness, Resolver};
 use waypost_store::Db;
 
@@ -24,10 +25,12 @@ const FLAG_LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 
 pub async fn aggregate(environment: Environment) -> Result<(), Error> {
     let reader = &Reader::new(&environment);
-    let aggregator = &Aggregator::new(Ledgers::new(environment.db(RetryPolicy::API)), environment.clock.clone());
-    let metrics = &environment.metrics;
+    let (db, Environment { clock, metrics, .. }) = (&environment.db(RetryPolicy::API), &environment);
+    let aggregator = &Aggregator::new(Ledgers::new(db.clone()), clock.clone());
     lambda_runtime::run(service_fn(|event: LambdaEvent<KinesisEvent>| async move {
-        let delivery = reader.read(&event.payload).await?;
+        let delivery = reader.read(&event.payload, Batch::for_counting()).await?;
+        // First, so that no scan lacks a click that a ledger has.
+        Recent::add_to_table(db, &delivery.batch, clock.now()).await?;
         aggregator.count(delivery.source, &delivery.batch, &delivery.sequences).await?;
         metrics.count(Metric::ClicksCounted, delivery.sequences.len());
         Ok::<_, Error>(())
@@ -39,11 +42,12 @@ pub async fn archive(environment: Environment) -> Result<(), Error> {
     let reader = &Reader::new(&environment);
     let archive = &environment.archive(RetryPolicy::BACKGROUND);
     let db = &environment.db(RetryPolicy::API);
+    let index = &ClickIndex::on_a_stack(db.clone(), archive.clone());
     let Environment { clock, metrics, .. } = &environment;
     lambda_runtime::run(service_fn(|event: LambdaEvent<KinesisEvent>| async move {
         flag_if_behind(db, &event.payload, clock.now()).await;
-        let delivery = reader.read(&event.payload).await?;
-        archive.store(&delivery.batch).await?;
+        let delivery = reader.read(&event.payload, Batch::default()).await?;
+        index.store(&delivery.batch).await?;
         if !delivery.unreadable.is_empty() {
             archive.set_aside(clock.now(), &delivery.unreadable).await?;
         }
@@ -89,14 +93,14 @@ impl Reader {
         Self { edge }
     }
 
-    async fn read<'a>(&self, event: &'a KinesisEvent) -> Result<Delivery<'a>, Error> {
+    async fn read<'a>(&self, event: &'a KinesisEvent, batch: Batch) -> Result<Delivery<'a>, Error> {
         let source = source_of(event).ok_or("the event names no stream and shard")?;
         let records: Vec<&[u8]> = event.records.iter().map(|record| &record.kinesis.data[..]).collect();
         let lines = match &self.edge {
             Some((stream, logs)) if stream == source.stream => Some(logs.read(&records).await?),
             _ => None,
         };
-        let mut delivery = Delivery { source, batch: Batch::default(), sequences: Vec::new(), unreadable: Vec::new() };
+        let mut delivery = Delivery { source, batch, sequences: Vec::new(), unreadable: Vec::new() };
         for (position, (record, data)) in event.records.iter().zip(records).enumerate() {
             let sequence = record.kinesis.sequence_number.as_str();
             let is_read = match lines.as_ref().map(|lines| &lines[position]) {

@@ -24,7 +24,8 @@ pub struct Environment {
     /// `None` when it is the distribution's own name, which only a request can tell.
     pub base_url: Option<BaseUrl>,
     pub anonymous: bool,
-    pub click_retention: SignedDuration,
+    click_retention: SignedDuration,
+    question_limit: u64,
     link_retention: SignedDuration,
     single_sign_on: Option<Provider>,
     stack: String,
@@ -41,6 +42,7 @@ impl Environment {
             base_url: variable("WAYPOST_BASE_URL").is_ok().then(|| parsed("WAYPOST_BASE_URL")).transpose()?,
             anonymous: parsed("WAYPOST_ANONYMOUS")?,
             click_retention: days("WAYPOST_CLICK_RETENTION_DAYS")?,
+            question_limit: parsed("WAYPOST_QUESTION_LIMIT")?,
             link_retention: days("WAYPOST_LINK_RETENTION_DAYS")?,
             single_sign_on: provider()?,
             bucket: variable("WAYPOST_BUCKET")?,
@@ -67,6 +69,7 @@ impl Environment {
             anonymous: self.anonymous,
             link_retention: self.link_retention,
             click_retention: self.click_retention,
+            question_limit: self.question_limit,
             web_risk: variable("WAYPOST_WEB_RISK_KEY").ok().map(|key| WebRisk::new(&web_risk_url, key)),
             single_sign_on: self.single_sign_on.clone(),
             ..Config::new(base_url, Freshness::SharedTable)

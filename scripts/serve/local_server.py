@@ -27,6 +27,12 @@ OFFLINE = {
 START_SECONDS = 120
 
 
+class Refused(RuntimeError):
+    def __init__(self, request: str, status: int, content: bytes) -> None:
+        super().__init__(f"{request}: {status} {content.decode()}")
+        self.problem = json.loads(content) if content.startswith(b"{") else {}
+
+
 class Client:
     """One connection, so one thread's."""
 
@@ -45,7 +51,7 @@ class Client:
         response = self.connection.getresponse()
         content = response.read()
         if response.status >= 400:
-            raise RuntimeError(f"{method} {path}: {response.status} {content.decode()}")
+            raise Refused(f"{method} {path}", response.status, content)
         return content
 
     def fetch(self, path: str) -> bytes:
@@ -54,9 +60,12 @@ class Client:
     def get(self, path: str) -> Any:
         return json.loads(self.fetch(path))
 
-    def post(self, path: str, body: Any) -> Any:
+    def call(self, method: str, path: str, body: Any) -> Any:
         headers = {"Authorization": f"Bearer {ADMIN_KEY}", "Content-Type": "application/json"}
-        return json.loads(self.send("POST", path, headers, json.dumps(body).encode()))
+        return json.loads(self.send(method, path, headers, None if body is None else json.dumps(body).encode()) or "{}")
+
+    def post(self, path: str, body: Any) -> Any:
+        return self.call("POST", path, body)
 
     def visit(self, code: str) -> None:
         self.send("GET", f"/{code}", BROWSER)

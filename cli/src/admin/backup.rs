@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use waypost_analytics::Ledgers;
 use waypost_archive::Archive;
+use waypost_click_index::ClickIndex;
 use waypost_click_pipeline::Pipeline;
 use waypost_domain::Clock;
 use waypost_store::backend::{Range, Scan};
@@ -88,13 +89,8 @@ async fn copy_folder(folder: &Path, scratch: &Path, backup: &mut BackupWriter<im
     let DataFolder { db, .. } =
         DataFolder::open(copy.path(), |step| terminal::warn(&format!("In a private copy: {step}")))?;
     let late_clicks = Archive::folder(copy.path().join(ARCHIVE_FOLDER));
-    let pipeline = Pipeline::start(
-        copy.path(),
-        Ledgers::new(db.clone()),
-        late_clicks.clone(),
-        Clock::default(),
-        SignedDuration::MAX,
-    )?;
+    let index = ClickIndex::local(db.clone(), late_clicks.clone());
+    let pipeline = Pipeline::start(copy.path(), Ledgers::new(db.clone()), index, Clock::default())?;
     let counted = tokio::time::timeout(MAX_COUNTING_TIME, pipeline.settle()).await;
     pipeline.shutdown().await;
     counted.context("the clicks in the click log could not be counted")?;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
+use waypost_click_index::Upkeep;
 use waypost_domain::{Action, Permit, Principal, Resource, authorize};
 use waypost_store::{Db, Table};
 
@@ -61,6 +62,7 @@ impl Restore {
         load(open()?, &store, &permit, contents.items)
             .await
             .context("the restore stopped early: run it again to finish")?;
+        Upkeep::start_over(&store.archive).await?;
         store.db.finish_restore().await?;
 
         let Contents { items, files } = contents;

@@ -12,6 +12,7 @@ use waypost_domain::secret::random_base62;
 use super::failure::{Failure, Result};
 use super::terminal;
 
+const ITEMS_A_REQUEST: usize = 1_000;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Twice what a function on AWS may take.
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
@@ -94,6 +95,22 @@ impl Api {
             .map_err(|error| Failure::Unreachable(format!("{} did not answer as Waypost does: {error}", self.base)))
     }
 
+    /// Follows a list from `cursor` until it has `wanted` items. Gives the last page, with the items of them all.
+    pub async fn pages(&self, request: RequestBuilder, wanted: usize, mut cursor: Option<String>) -> Result<Value> {
+        let mut items = Vec::new();
+        loop {
+            let again = request.try_clone().expect("no request has a streamed body");
+            let limit = ITEMS_A_REQUEST.min(wanted - items.len());
+            let mut page: Value = self.json(again.query(&[("limit", limit)]).query(&[("cursor", cursor)])).await?;
+            items.extend(page["items"].as_array_mut().into_iter().flat_map(std::mem::take));
+            cursor = page["nextCursor"].as_str().map(str::to_owned);
+            if cursor.is_none() || items.len() >= wanted {
+                page["items"] = items.into();
+                return Ok(page);
+            }
+        }
+    }
+
     pub async fn bytes(&self, request: RequestBuilder) -> Result<bytes::Bytes> {
         let request = request.build().map_err(|error| Failure::Usage(error.to_string()))?;
         // An edit whose reply was lost would be refused as stale the second time, though it had worked.
@@ -146,4 +163,8 @@ fn retry_after(response: &Response) -> Option<Duration> {
 fn unreachable(base: &Url, error: reqwest::Error) -> Failure {
     let cause = anyhow::Error::from(error.without_url()).root_cause().to_string();
     Failure::Unreachable(format!("cannot reach Waypost at {base}: {cause}"))
+}
+
+pub fn items_of(list: &Value) -> &[Value] {
+    list["items"].as_array().map_or(&[], Vec::as_slice)
 }

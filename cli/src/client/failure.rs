@@ -47,6 +47,9 @@ impl Failure {
             Self::SomeRefused { .. } | Self::File { .. } | Self::Io(_) => 1,
         };
         terminal::warn(&format!("error: {self}"));
+        if let Self::Problem { problem, .. } = &self {
+            problem["athenaQuery"].as_str().into_iter().flat_map(str::lines).for_each(terminal::warn);
+        }
         ExitCode::from(status)
     }
 }

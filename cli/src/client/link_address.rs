@@ -7,7 +7,7 @@ use reqwest::{RequestBuilder, Url};
 use serde_json::Value;
 use waypost_domain::{DomainKey, LinkId, NameKey};
 
-use super::api::Api;
+use super::api::{Api, items_of};
 use super::failure::{Failure, Result};
 
 #[derive(Debug, Clone)]
@@ -73,17 +73,10 @@ impl OneLink {
 /// Each of the installation's host names, with its domain. `None` is the default domain.
 pub async fn registered_hosts(api: &Api) -> Result<HashMap<String, Option<String>>> {
     let mut hosts = HashMap::new();
-    let mut cursor = None;
-    loop {
-        let page: Value = api.json(api.get(&["domains"]).query(&[("cursor", cursor)])).await?;
-        for domain in page["items"].as_array().into_iter().flatten() {
-            let own = domain["domain"].as_str().filter(|_| domain["isDefault"] != true).map(str::to_owned);
-            let names = domain["otherHosts"].as_array().into_iter().flatten().chain([&domain["domain"]]);
-            hosts.extend(names.filter_map(Value::as_str).map(|host| (host.to_owned(), own.clone())));
-        }
-        cursor = page["nextCursor"].as_str().map(str::to_owned);
-        if cursor.is_none() {
-            return Ok(hosts);
-        }
+    for domain in items_of(&api.pages(api.get(&["domains"]), usize::MAX, None).await?) {
+        let own = domain["domain"].as_str().filter(|_| domain["isDefault"] != true).map(str::to_owned);
+        let names = domain["otherHosts"].as_array().into_iter().flatten().chain([&domain["domain"]]);
+        hosts.extend(names.filter_map(Value::as_str).map(|host| (host.to_owned(), own.clone())));
     }
+    Ok(hosts)
 }

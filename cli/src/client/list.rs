@@ -3,20 +3,21 @@
 use comfy_table::ColumnConstraint;
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::api::Connection;
+use super::api::{Connection, items_of};
 use super::failure::Result;
+use super::filters::LinkFilters;
 use super::link_options::parse_time;
 use super::terminal::{self, plain};
 
-const LINKS_A_REQUEST: usize = 100;
-
-/// List the team's links, newest first
+/// List, search or sort the team's links
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   waypost list --tag promo --status active
-  waypost list spring
+  waypost list 'spring catalogue'
+  waypost list --sort clicks -n 10
+  waypost list --clicked false --created-to '30d ago'
   waypost list --all --json | jq -r '.items[].shortUrl'")]
 pub struct List {
     #[command(flatten)]
@@ -32,29 +33,28 @@ pub struct List {
     cursor: Option<String>,
     #[command(flatten)]
     connection: Connection,
+    #[command(flatten)]
+    links: LinkFilters,
 }
 
 #[derive(Debug, clap::Args, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Filter {
-    /// Text to look for in names, titles and destinations
+    /// Words to look for in names, titles, tags and destinations
     #[arg(value_name = "TEXT")]
     q: Option<String>,
-    /// Only links with this tag
-    #[arg(long)]
-    tag: Option<String>,
+    /// The newest first, or those with the most people
+    #[arg(long, value_parser = ["newest", "clicks"])]
+    sort: Option<String>,
+    /// Only links that a person has clicked, or that none has
+    #[arg(long, value_name = "true|false", hide_possible_values = true)]
+    clicked: Option<bool>,
     /// active, scheduled, expired, usedUp, deleted, blocked or takenDown
     #[arg(long)]
     status: Option<String>,
     /// generated, custom, premium or imported
     #[arg(long, value_name = "TYPE")]
     alias_type: Option<String>,
-    /// Only links on this domain
-    #[arg(long)]
-    domain: Option<String>,
-    /// Only links with this reference of yours
-    #[arg(long, value_name = "ID")]
-    external_id: Option<String>,
     /// Only links that this account made, by id or email
     #[arg(long, value_name = "ACCOUNT")]
     created_by: Option<String>,
@@ -73,30 +73,18 @@ impl List {
     pub async fn run(self) -> Result {
         let api = self.connection.open()?;
         let wanted = if self.all { usize::MAX } else { self.limit as usize };
-        let mut links: Vec<Value> = Vec::new();
-        let mut cursor = self.cursor;
-        // A search can give a short or empty page and still have more to come.
-        while links.len() < wanted {
-            let limit = LINKS_A_REQUEST.min(wanted - links.len());
-            let request =
-                api.get(&["urls"]).query(&self.filter).query(&[("limit", limit)]).query(&[("cursor", cursor)]);
-            let mut page: Value = api.json(request).await?;
-            links.extend(page["items"].as_array_mut().into_iter().flat_map(std::mem::take));
-            cursor = page["nextCursor"].as_str().map(str::to_owned);
-            if cursor.is_none() {
-                break;
-            }
-        }
-
+        let list =
+            api.pages(api.get(&["urls"]).query(&self.filter).query(&self.links.query()), wanted, self.cursor).await?;
         if self.connection.json {
-            return Ok(terminal::say_json(&json!({"items": links, "nextCursor": cursor}))?);
+            return Ok(terminal::say_json(&list)?);
         }
+        let links = items_of(&list);
         if links.is_empty() {
             terminal::warn("No links match.");
             return Ok(());
         }
-        terminal::say_table(table_of(&links))?;
-        if cursor.is_some() {
+        terminal::say_table(table_of(links))?;
+        if !list["nextCursor"].is_null() {
             terminal::warn("There may be more: use --limit or --all.");
         }
         Ok(())

@@ -3,8 +3,10 @@
 mod api;
 mod chart;
 mod edit;
+mod erase;
 mod export;
 mod failure;
+mod filters;
 mod import;
 mod import_report;
 mod link_address;
@@ -27,6 +29,8 @@ pub enum Command {
     Edit(edit::Edit),
     Delete(edit::Delete),
     Restore(edit::Restore),
+    Erase(erase::Erase),
+    Tags(manage::Tags),
     Stats(stats::Stats),
     Qr(qr::Qr),
     Import(import::Import),
@@ -48,6 +52,8 @@ impl Command {
             Self::Edit(command) => command.run().await,
             Self::Delete(command) => command.run().await,
             Self::Restore(command) => command.run().await,
+            Self::Erase(command) => command.run().await,
+            Self::Tags(command) => command.run().await,
             Self::Stats(command) => command.run().await,
             Self::Qr(command) => command.run().await,
             Self::Import(command) => command.run().await,

@@ -1,25 +1,35 @@
 //! `waypost stats`.
 
+use std::io::{self, Write};
+
 use futures::future::try_join_all;
 use http::Method;
+use reqwest::RequestBuilder;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::api::Connection;
+use super::api::{Api, Connection, items_of};
 use super::chart;
 use super::failure::Result;
+use super::filters::{ClickFilters, LinkFilters};
 use super::link_address::LinkAddress;
 use super::link_options::parse_time;
 use super::terminal::{self, count, plain};
 
 const BREAKDOWNS: [(&str, &str); 5] = [
-    ("topLinks", "Top links"),
+    ("topLinks", "Top links, by people"),
     ("countries", "Countries"),
     ("referrers", "Referrers"),
     ("devices", "Devices"),
     ("browsers", "Browsers"),
 ];
 const ROWS_SHOWN: usize = 5;
+const ROWS_OF_ONE_BREAKDOWN: u32 = 50;
+#[rustfmt::skip]
+const DIMENSIONS: [&str; 16] = [
+    "tag", "domain", "link", "externalId", "utmSource", "utmMedium", "utmCampaign", "country", "city", "referrer",
+    "channel", "device", "browser", "system", "source", "route",
+];
 /// What a link's other stats routes add to its totals. `bots` there is a list, and would replace the count.
 const DETAILS: [(&str, &[&str]); 4] = [
     ("timeseries", &["points"]),
@@ -33,20 +43,39 @@ const DETAILS: [(&str, &[&str]); 4] = [
 #[command(after_help = "Examples:
   waypost stats spring-sale
   waypost stats spring-sale --from 2031-03-01 --interval week --tz Europe/Berlin
+  waypost stats --tag spring --from '7d ago' --compare --by channel
+  waypost stats --country DE --device mobile --by referrer
+  waypost stats --by city --csv > cities.csv
   waypost stats --json | jq .clicks")]
 pub struct Stats {
     /// A link's name, short URL or id. Without one, all of the team's links
     link: Option<String>,
-    /// The domain that the name is on
-    #[arg(long, requires = "link")]
-    domain: Option<String>,
     #[command(flatten)]
     question: Question,
     /// What one column of the chart covers
     #[arg(long, default_value = "day", value_parser = ["hour", "day", "week", "month"])]
     interval: String,
+    /// Also give the same length of time before --from
+    #[arg(long, requires = "from")]
+    compare: bool,
+    /// List people by this one thing, and nothing else
+    #[arg(long, value_name = "NAME", value_parser = DIMENSIONS)]
+    by: Option<String>,
+    /// How many rows of --by to show [default: 50]
+    #[arg(long, short = 'n', requires = "by", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// Show every row of --by
+    #[arg(long, requires = "by", conflicts_with = "limit")]
+    all: bool,
+    /// Print every row of --by as CSV
+    #[arg(long, requires = "by", conflicts_with_all = ["limit", "json"])]
+    csv: bool,
     #[command(flatten)]
     connection: Connection,
+    #[command(flatten)]
+    links: LinkFilters,
+    #[command(flatten)]
+    clicks: ClickFilters,
 }
 
 #[derive(Debug, clap::Args, Serialize)]
@@ -71,32 +100,84 @@ fn parse_bound(text: &str) -> std::result::Result<String, String> {
 }
 
 impl Stats {
-    pub async fn run(self) -> Result {
+    pub async fn run(mut self) -> Result {
         let api = self.connection.open()?;
         let address = match &self.link {
-            Some(link) => Some(LinkAddress::find(&api, link, self.domain.as_deref()).await?),
+            // With a link, --domain says which one is meant.
+            Some(link) => Some(LinkAddress::find(&api, link, self.links.domain.pop().as_deref()).await?),
             None => None,
         };
         let request = |under: &[&str]| {
             let path = [&["stats"], under].concat();
             let request =
                 address.as_ref().map_or_else(|| api.get(&path), |link| link.request(&api, Method::GET, &path));
-            let interval = (under == ["timeseries"]).then_some(&self.interval);
-            api.json::<Value>(request.query(&self.question).query(&[("interval", interval)]))
+            request.query(&self.question).query(&self.links.query()).query(&self.clicks.query())
         };
-        let mut stats = request(&[]).await?;
-        let details = try_join_all(DETAILS.map(|(route, _)| request(&[route]))).await?;
-        for ((_, fields), mut detail) in DETAILS.into_iter().zip(details) {
-            fields.iter().for_each(|field| stats[field] = detail[field].take());
+        let comparison = [("compare", self.compare.then_some("previous"))];
+        if let Some(by) = &self.by {
+            return self.say_one_breakdown(&api, request(&["breakdown"]).query(&comparison).query(&[("by", by)])).await;
         }
 
+        let mut stats: Value = api.json(request(&[]).query(&comparison)).await?;
+        let detail = |(route, _)| {
+            let interval = (route == "timeseries").then_some(&self.interval);
+            api.json::<Value>(request(&[route]).query(&[("interval", interval)]))
+        };
+        for ((_, fields), mut detail) in DETAILS.into_iter().zip(try_join_all(DETAILS.map(detail)).await?) {
+            fields.iter().for_each(|field| stats[field] = detail[field].take());
+        }
         if self.connection.json {
             return Ok(terminal::say_json(&stats)?);
         }
         say_totals(&stats)?;
         say_chart(&stats["points"], &self.interval)?;
-        BREAKDOWNS.iter().try_for_each(|(field, title)| say_breakdown(title, &stats[field]))
+        for (field, title) in BREAKDOWNS {
+            if let Some(rows) = stats[field].as_array().filter(|rows| !rows.is_empty()) {
+                terminal::say(format!("\n{title}"))?;
+                say_rows(&rows[..rows.len().min(ROWS_SHOWN)])?;
+            }
+        }
+        warn_of_older_clicks(&stats);
+        Ok(())
     }
+
+    async fn say_one_breakdown(&self, api: &Api, request: RequestBuilder) -> Result {
+        if self.csv {
+            return Ok(io::stdout().write_all(&api.bytes(request.query(&[("format", "csv")])).await?)?);
+        }
+        let wanted = if self.all { u32::MAX } else { self.limit.unwrap_or(ROWS_OF_ONE_BREAKDOWN) };
+        let breakdown = api.pages(request, wanted as usize, None).await?;
+        if self.connection.json {
+            return Ok(terminal::say_json(&breakdown)?);
+        }
+        match items_of(&breakdown) {
+            [] => terminal::warn("No people match."),
+            rows => say_rows(rows)?,
+        }
+        if !breakdown["nextCursor"].is_null() {
+            terminal::warn("There are more: use --limit or --all.");
+        }
+        warn_of_older_clicks(&breakdown);
+        Ok(())
+    }
+}
+
+fn warn_of_older_clicks(answer: &Value) {
+    let treatment = match answer["olderClicks"]["are"].as_str() {
+        None => return,
+        Some("leftOut") => "left out",
+        Some(_) => "taken in whole UTC days",
+    };
+    terminal::warn(&format!(
+        "Clicks before {} are past retention, and {treatment}.",
+        plain(&answer["olderClicks"]["before"])
+    ));
+}
+
+/// Such as `was 80, +25%`.
+fn change(now: u64, before: u64) -> String {
+    let percent = (before > 0).then(|| format!(", {:+.0}%", (now as f64 / before as f64 - 1.0) * 100.0));
+    format!("was {}{}", count(before), percent.unwrap_or_default())
 }
 
 fn number(value: &Value) -> u64 {
@@ -112,6 +193,13 @@ fn say_totals(stats: &Value) -> Result {
     if !stats["lastClickAt"].is_null() {
         terminal::say(format!("Last click       {}", plain(&stats["lastClickAt"])))?;
     }
+    if !stats["previous"].is_null() {
+        let [clicks, people, unique] =
+            ["clicks", "people", "uniqueVisitors"].map(|it| change(number(&stats[it]), number(&stats["previous"][it])));
+        let from = plain(&stats["previous"]["from"]);
+        terminal::say(format!("\nAgainst the period from {from}\nClicks           {clicks}"))?;
+        terminal::say(format!("People           {people}\nUnique visitors  {unique}"))?;
+    }
     Ok(())
 }
 
@@ -123,15 +211,26 @@ fn say_chart(points: &Value, interval: &str) -> Result {
     Ok(terminal::say(format!("\n{heading}\n{}", chart::sparkline(&counts)))?)
 }
 
-fn say_breakdown(title: &str, rows: &Value) -> Result {
-    let Some(rows) = rows.as_array().filter(|rows| !rows.is_empty()) else { return Ok(()) };
-    let most = rows.iter().map(|row| number(&row["clicks"])).max().unwrap_or_default();
+fn say_rows(rows: &[Value]) -> Result {
+    // A top link's `clicks` takes in its bots.
+    let people =
+        |row: &Value| row.get("people").map_or(number(&row["clicks"]), |it| number(it) + number(&row["imported"]));
+    let most = rows.iter().map(people).max().unwrap_or_default().max(1);
     let mut table = terminal::table();
-    for row in rows.iter().take(ROWS_SHOWN) {
-        let clicks = number(&row["clicks"]);
-        table.add_row([plain(row.get("shortUrl").unwrap_or(&row["name"])), count(clicks), chart::bar(clicks, most)]);
+    for row in rows {
+        let name = match (plain(&row["name"]), row.get("shortUrl").map(plain), row.get("country").map(plain)) {
+            (name, Some(url), _) if name.starts_with("rule ") || name.starts_with("variant ") => {
+                format!("{name} of {url}")
+            }
+            (_, Some(url), _) => url,
+            (name, None, Some(country)) => format!("{name}, {country}"),
+            (name, None, None) => name,
+        };
+        let before = row["previous"].as_u64().map(|before| change(people(row), before));
+        table.add_row(
+            [name, count(people(row)), chart::bar(people(row), most)].into_iter().chain(before).collect::<Vec<_>>(),
+        );
     }
     table.column_mut(1).into_iter().for_each(|column| column.set_cell_alignment(comfy_table::CellAlignment::Right));
-    terminal::say(format!("\n{title}"))?;
     Ok(terminal::say_table(table)?)
 }

@@ -13,7 +13,7 @@ use anyhow::Context;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinHandle;
-use waypost_click_pipeline::Pipeline;
+use waypost_click_pipeline::{Pipeline, Worker};
 use waypost_domain::Clock;
 use waypost_service::App;
 use waypost_service::accounts::setup::FirstAccess;
@@ -28,6 +28,7 @@ use crate::data_folder::DataFolder;
 /// Each sweep reads the timers whole, and retention is counted in days.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10 * 60);
 const JOBS_INTERVAL: Duration = Duration::from_secs(15);
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(2);
 
 pub async fn run(options: Options) -> anyhow::Result<()> {
     // With a full disk the log can fail too, and that must not bring the server down.
@@ -70,8 +71,10 @@ impl Server {
         let viewers = Viewers::new(options)?;
         let app = App::new(db.clone(), folder.archive(), clock.clone(), options.config(listener.local_addr()?)?);
         app.domains.remember_base_host().await?;
-        let pipeline =
-            Pipeline::start(&folder.path, app.ledgers().clone(), folder.archive(), clock, options.click_retention);
+        if let Err(error) = app.upkeep.prepare().await {
+            tracing::warn!(?error, "the archive's index cannot be read");
+        }
+        let pipeline = Pipeline::start(&folder.path, app.ledgers().clone(), app.click_index().clone(), clock);
         let pipeline = pipeline.context("cannot open the click log")?;
         // Last, since the key is shown only once: nothing may fail between making it and printing it.
         let first_access = app.accounts.set_up(options.admin_key.clone()).await?;
@@ -84,12 +87,34 @@ impl Server {
     /// Serves until `stop`, then finishes the requests in hand and saves every click.
     pub async fn run(self, stop: impl Future<Output = ()>) {
         let Self { app, pipeline, listener, db, viewers, .. } = self;
-        let upkeep =
+        let upkeep = keep_up(app.clone()).inspect_err(|error| tracing::error!(%error, "cannot start the upkeep"));
+        let timers =
             [api_threads::THREADS.spawn(sweep(app.clone())), api_threads::THREADS.spawn(run_jobs(app.clone()))];
         connections::serve(listener, Dispatcher::new(&app, db, viewers, pipeline.clone()), stop).await;
-        upkeep.iter().for_each(JoinHandle::abort);
+        timers.iter().for_each(JoinHandle::abort);
+        _ = tokio::task::spawn_blocking(|| Worker::stop_all(upkeep.into_iter().collect())).await;
         pipeline.shutdown().await;
     }
+}
+
+/// Each of its steps is safe to interrupt, so a stop does not wait for one.
+fn keep_up(app: App) -> std::io::Result<Worker> {
+    Worker::spawn_in_background("upkeep", async move |ticks| {
+        let runs = async {
+            loop {
+                let mut pause = UPKEEP_INTERVAL;
+                if let Err(error) = app.upkeep.run().await {
+                    tracing::error!(?error, "the archive, its index or the catalog is not up to date");
+                    pause = JOBS_INTERVAL;
+                }
+                tokio::time::sleep(pause).await;
+            }
+        };
+        tokio::select! {
+            () = ticks.stopped() => {}
+            _ = runs => {}
+        }
+    })
 }
 
 async fn sweep(app: App) {

@@ -13,7 +13,7 @@ use waypost_domain::BaseUrl;
 use waypost_domain::clock::parse_retention;
 use waypost_domain::site::Blocklist;
 use waypost_resolver::Freshness;
-use waypost_service::{Config, GOOGLE_ENDPOINT, Provider, WebRisk};
+use waypost_service::{Config, GOOGLE_ENDPOINT, LOCAL_QUESTION_LIMIT, Provider, WebRisk};
 
 #[derive(Clone, clap::Parser)]
 #[command(after_help = "Examples:
@@ -65,6 +65,10 @@ pub struct Options {
     #[arg(long, env = "WAYPOST_CLICK_RETENTION", value_name = "TIME", default_value = "2y", value_parser = parse_retention)]
     pub click_retention: SignedDuration,
 
+    /// The most clicks that one question may go through
+    #[arg(long, env = "WAYPOST_QUESTION_LIMIT", value_name = "CLICKS", default_value_t = LOCAL_QUESTION_LIMIT)]
+    pub question_limit: u64,
+
     /// A Google Web Risk API key, to screen every destination
     #[arg(long, env = "WAYPOST_WEB_RISK_KEY", value_name = "KEY", hide_env_values = true)]
     pub web_risk_key: Option<String>,
@@ -110,6 +114,7 @@ impl Options {
         config.anonymous = self.anonymous;
         config.link_retention = self.link_retention;
         config.click_retention = self.click_retention;
+        config.question_limit = self.question_limit;
         let key = self.web_risk_key.clone().filter(|key| !key.is_empty());
         config.web_risk = key.map(|key| WebRisk::new(&self.web_risk_url, key));
         if let Some((issuer, client_id)) = self.oidc_issuer.as_ref().zip(self.oidc_client_id.as_ref()) {

@@ -54,6 +54,36 @@ async fn stats_show_totals_a_chart_and_breakdowns() {
 }
 
 #[tokio::test]
+async fn questions_searches_and_tags_work_from_the_command_line() {
+    let app = TestApp::serve(&[]).await;
+    let shell = Terminal::of(&app.admin);
+    for alias in ["clicked-one", "quiet-one"] {
+        shell
+            .run(&["shorten", "example.com/?utm_campaign=spring", "--alias", alias, "--tag", "sprng"])
+            .await
+            .succeeds();
+    }
+    app.visitor().get("/clicked-one").header("referer", "https://l.instagram.com/").await.expect(302);
+    app.local().pipeline.settle().await;
+
+    shell.run(&["tags", "rename", "sprng", "spring"]).await.succeeds();
+    assert_eq!(shell.json(&["tags", "list"]).await["items"], json!([{"name": "spring", "links": 2}]));
+    let by_channel = ["stats", "--tag", "spring", "--from", "7d ago", "--compare", "--by", "channel"];
+    let printed = shell.run(&by_channel).await;
+    assert!(["Instagram", "was 0"].iter().all(|part| printed.succeeds().contains(part)), "{printed:?}");
+    assert!(shell.run(&[&by_channel[..], &["--csv"]].concat()).await.succeeds().contains("Instagram,1,0"));
+    assert!(shell.run(&["stats", "--from", "1d ago", "--compare"]).await.succeeds().contains("People           was 0"));
+    assert_eq!(shell.json(&["stats", "clicked-one", "--device", "mobile", "--device", "tablet"]).await["clicks"], 0);
+    assert_eq!(
+        shell.json(&["list", "--sort", "clicks", "--utm-campaign", "spring"]).await["items"][0]["code"],
+        "clicked-one"
+    );
+    assert_eq!(shell.json(&["list", "--clicked", "false"]).await["items"][0]["code"], "quiet-one");
+    shell.run(&["tags", "remove", "spring"]).await.succeeds();
+    shell.run(&["tags", "remove", "spring"]).await.fails(4, "no link has this tag");
+}
+
+#[tokio::test]
 async fn standard_input_gives_many_links_and_each_refusal_has_its_line() {
     let app = TestApp::serve(&[]).await;
     let shell = Terminal::of(&app.admin);

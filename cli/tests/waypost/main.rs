@@ -3,10 +3,12 @@
 mod backing_up;
 mod blackbox;
 mod both_stores;
+mod catalog;
 mod clock;
 mod command_line;
 mod contract;
 mod crashes;
+mod erasing;
 mod geoip;
 mod harness;
 mod limits;

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use futures::future::try_join_all;
 use itertools::Itertools;
 use waypost_click_batch::{Batch, Field};
-use waypost_domain::{Clock, LinkId};
+use waypost_domain::Clock;
 use waypost_store::{Backoff, Db, Key, StoreError, Write};
 
 use crate::Ledgers;
-use crate::calendar::{Day, Slot};
+use crate::calendar::Day;
 use crate::gathered::Gathering;
 use crate::head::{Delivered, Head, Source};
 use crate::items::{Entry, Ledger};
@@ -24,8 +25,6 @@ const MAX_DAYS_PER_WRITE: usize = 8;
 /// Ledgers are written as many at once as make about this much, which bounds memory and other writers' wait.
 const BYTES_AT_ONCE: usize = 2 << 20;
 const FEWEST_LEDGERS_AT_ONCE: usize = 100;
-/// Reached by no count of writes, so a writer that read the head before it was erased always fails.
-const ERASED_VERSION: u64 = 1 << 62;
 
 #[derive(Clone)]
 pub struct Aggregator {
@@ -70,7 +69,7 @@ impl Aggregator {
 
     /// As [`Self::count`], except that the links' ledgers wait for [`Self::write_gathered`]. The teams' do not: they
     /// are few, and each has too many clicks for a read to add up.
-    pub async fn gather(&self, gathering: Gathering) -> Result<(), StoreError> {
+    pub async fn gather(&self, gathering: Arc<Gathering>) -> Result<(), StoreError> {
         self.count_teams(gathering.source, &gathering.batch, gathering.sequences()).await?;
         self.ledgers.gathered.push(gathering);
         Ok(())
@@ -123,7 +122,7 @@ impl Aggregator {
     /// Gives how many bytes it wrote.
     async fn finish(&self, source: u64, mut tasks: Vec<Task<'_>>) -> Result<usize, StoreError> {
         let db = &self.ledgers.db;
-        let today = Slot::containing(self.clock.now().as_millisecond()).day();
+        let today = Day::containing(self.clock.now().as_millisecond());
         let (mut backoff, mut bytes) = (Backoff::default(), 0);
         while !tasks.is_empty() {
             let heads = table::get(db, tasks.iter().map(|task| task.ledger.head()).collect()).await?;
@@ -192,11 +191,4 @@ impl Step {
         }
         Ok(writes)
     }
-}
-
-/// Deletes a link's stats for good. Its clicks stay in its team's figures.
-pub async fn erase(db: &Db, link: &LinkId) -> Result<(), StoreError> {
-    let ledger = Ledger::of_link(link.as_str());
-    table::commit(db, vec![Entry::encode(ERASED_VERSION, &Head::erased())?.put(ledger.head())]).await?;
-    table::clear(db, &ledger).await
 }

@@ -13,11 +13,11 @@ use crate::head::{Delivered, Source};
 /// One stretch of a stream.
 pub struct Gathering {
     pub(crate) source: u64,
-    pub(crate) batch: Batch,
+    pub batch: Batch,
     sequences: Vec<u64>,
     by_link: Groups,
     /// Where the stream goes on.
-    pub(crate) end: u64,
+    pub end: u64,
 }
 
 impl Gathering {
@@ -45,7 +45,7 @@ impl Gathering {
         self.clicks(self.by_link.find(&self.batch, link))
     }
 
-    fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.batch.bytes() + self.by_link.bytes() + size_of_val(&self.sequences[..])
     }
 }
@@ -68,8 +68,8 @@ impl Gathered {
         self.0.read().clone()
     }
 
-    pub(crate) fn push(&self, gathering: Gathering) {
-        self.0.write().push(Arc::new(gathering));
+    pub(crate) fn push(&self, gathering: Arc<Gathering>) {
+        self.0.write().push(gathering);
     }
 
     pub(crate) fn forget_up_to(&self, end: u64) {

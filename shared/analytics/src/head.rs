@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 use waypost_click_batch::{Batch, Row};
 
-use crate::calendar::{Day, Month, Slot, TimeRange};
+use crate::calendar::{Day, Month, TimeRange};
 use crate::items::Period;
 use crate::summary::Summary;
 use crate::timeline::Counts;
@@ -47,7 +47,7 @@ impl<'a> Delivered<'a> {
     }
 
     pub fn day(&self) -> Day {
-        Slot::containing(self.row.at_ms).day()
+        Day::containing(self.row.at_ms)
     }
 }
 
@@ -66,7 +66,7 @@ pub struct Head {
 }
 
 /// What a reader needs. A month's timeline can be cut to any range, and its breakdowns cannot.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     Timeline,
     Breakdowns,
@@ -138,11 +138,17 @@ impl Head {
         additions
     }
 
+    /// Every day and month that has an item.
+    pub fn stored_periods(&self) -> impl Iterator<Item = Period> {
+        let of_month = |(&month, &bits)| folded_days(month, bits).map(Period::Day).chain([Period::Month(month)]);
+        self.folded.iter().flat_map(of_month)
+    }
+
     /// The items that hold the folded clicks of `range`, in order of time.
     pub fn periods(&self, range: TimeRange, detail: Detail) -> Vec<Period> {
         let mut periods = Vec::new();
         for (&month, &bits) in &self.folded {
-            let days = (0..31).filter(|offset| bits & (1 << offset) != 0).map(|offset| Day(month.0.0 + offset));
+            let days = folded_days(month, bits);
             let month_serves = match detail {
                 Detail::Timeline => days.clone().any(|day| range.touches(day)),
                 Detail::Breakdowns => days.clone().all(|day| range.covers(day)),
@@ -155,4 +161,8 @@ impl Head {
         }
         periods
     }
+}
+
+fn folded_days(month: Month, bits: u32) -> impl Iterator<Item = Day> + Clone {
+    (0..31).filter(move |offset| bits & (1 << offset) != 0).map(move |offset| Day(month.0.0 + offset))
 }

@@ -15,9 +15,9 @@ pub struct Imported {
 }
 
 impl Imported {
-    /// The links that brought the most, largest first.
+    /// The links that brought the most, in no order.
     pub fn top_links(&self) -> impl Iterator<Item = (&str, u64)> {
-        self.links.top().0.into_iter()
+        self.links.names()
     }
 }
 

@@ -5,6 +5,8 @@
 
 mod aggregate;
 mod calendar;
+mod dimension;
+mod erase;
 mod figures;
 mod gathered;
 mod head;
@@ -18,14 +20,17 @@ mod table;
 mod timeline;
 mod uniques;
 
-pub use aggregate::{Aggregator, erase};
-pub use calendar::TimeRange;
-pub use figures::{Figures, Share};
+pub use aggregate::Aggregator;
+pub use calendar::{Day, Month, Slot, TimeRange};
+pub use dimension::{DIRECT, Dimension, SEPARATOR, UNKNOWN};
+pub use erase::{ErasedCities, erase, forget_cities, forget_visitors};
+pub use figures::Figures;
 pub use gathered::{Gathered, Gathering};
-pub use head::Source;
+pub use head::{Detail, Source};
 pub use imported::{Imported, add_imported, imported};
 pub use items::is_head;
-pub use read::{Ledgers, Totals};
+pub use ranking::Ranking;
+pub use read::{Ledgers, Owner, Totals};
 pub use series::{Interval, Point};
-pub use summary::Dimension;
 pub use timeline::{Counts, Timeline};
+pub use uniques::Visitors;

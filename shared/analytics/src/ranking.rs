@@ -63,12 +63,21 @@ impl Ranking {
             .extend(ranked.into_iter().map(|(name, entry)| (name, Entry { weight: entry.weight - toll, ..entry })));
     }
 
-    /// The largest first, and the sum of all the rest.
-    pub fn top(&self) -> (Vec<(&str, u64)>, u64) {
-        let mut ranked: Vec<_> = self.entries.iter().map(|(name, entry)| (&**name, entry.clicks)).collect();
-        ranked.sort_unstable_by_key(|&(name, clicks)| (Reverse(clicks), name));
-        let rest: u64 = ranked.drain(MAX_NAMES.min(ranked.len())..).map(|(_, clicks)| clicks).sum();
-        (ranked, self.other + rest)
+    /// In no order.
+    pub fn names(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.entries.iter().map(|(name, entry)| (&**name, entry.clicks))
+    }
+
+    /// The clicks of every name that was dropped.
+    pub fn other(&self) -> u64 {
+        self.other
+    }
+
+    /// Drops the names that `is_dropped` picks, given each with its clicks. Says whether there were any.
+    pub fn drop_names(&mut self, is_dropped: impl Fn(&str, u64) -> bool) -> bool {
+        let dropped: u64 = self.entries.extract_if(|name, it| is_dropped(name, it.clicks)).map(|it| it.1.clicks).sum();
+        self.other += dropped;
+        dropped > 0
     }
 
     fn add_entry(&mut self, name: &str, more: Entry) {

@@ -32,6 +32,13 @@ impl Totals {
     }
 }
 
+/// Whose ledgers.
+#[derive(Debug, Clone, Copy)]
+pub enum Owner<'a> {
+    Link(&'a LinkId),
+    Team(&'a TeamId),
+}
+
 /// Every ledger, with whatever is gathered for it. Cheap to clone.
 #[derive(Clone)]
 pub struct Ledgers {
@@ -69,13 +76,19 @@ impl Ledgers {
     /// Reads fewer items than [`Self::link_figures`]. The links must be distinct.
     pub async fn link_timelines(&self, links: &[LinkId], range: TimeRange) -> Result<Vec<Timeline>, StoreError> {
         let figures = self.read(&subjects_of(links), range, Detail::Timeline).await?;
-        Ok(figures.into_iter().map(Figures::into_timeline).collect())
+        Ok(figures.into_iter().map(|figures| figures.timeline).collect())
     }
 
-    pub async fn team_figures(&self, team: &TeamId, range: TimeRange) -> Result<Figures, StoreError> {
-        let parts: Vec<_> = (0..TEAM_LEDGERS).map(|source| (Ledger::of_team(team.as_str(), source), None)).collect();
-        let mut figures = Figures::default();
-        self.read(&parts, range, Detail::Breakdowns).await?.into_iter().for_each(|part| figures.merge(part));
+    pub async fn figures(&self, owner: Owner<'_>, range: TimeRange, detail: Detail) -> Result<Figures, StoreError> {
+        let parts = match owner {
+            Owner::Link(link) => subjects_of(std::slice::from_ref(link)),
+            Owner::Team(team) => {
+                (0..TEAM_LEDGERS).map(|source| (Ledger::of_team(team.as_str(), source), None)).collect()
+            }
+        };
+        let mut parts = self.read(&parts, range, detail).await?;
+        let mut figures = parts.pop().unwrap_or_default();
+        parts.into_iter().for_each(|part| figures.merge(part));
         Ok(figures)
     }
 
@@ -120,9 +133,9 @@ impl Ledgers {
             let mut figures = Figures::new(last_click(&head));
             for entry in entries.by_ref().take(period_count) {
                 let Some(entry) = entry.filter(|entry| entry.version <= version) else { return Ok(None) };
-                figures.include(entry.decode()?, range);
+                figures.include(entry.decode()?, range, detail);
             }
-            head.recent.into_values().for_each(|summary| figures.include(summary, range));
+            head.recent.into_values().for_each(|summary| figures.include(summary, range, detail));
             all.push(figures);
         }
         Ok(Some(all))

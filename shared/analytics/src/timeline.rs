@@ -43,6 +43,15 @@ impl Sum for Counts {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Timeline(Vec<(Slot, Counts)>);
 
+/// Takes quarter hours in any order, and adds up those that repeat.
+impl FromIterator<(Slot, Counts)> for Timeline {
+    fn from_iter<I: IntoIterator<Item = (Slot, Counts)>>(slots: I) -> Self {
+        let mut timeline = Self(slots.into_iter().collect());
+        timeline.put_in_order();
+        timeline
+    }
+}
+
 impl Timeline {
     pub(crate) fn add(&mut self, slot: Slot, counts: Counts) {
         match self.0.last_mut() {
@@ -59,22 +68,26 @@ impl Timeline {
         let follows = self.0.last().zip(other.0.first()).is_none_or(|(last, first)| last.0 < first.0);
         self.0.extend(other.0);
         if !follows {
-            // The stable sort merges two sorted runs in one pass.
-            self.0.sort_by_key(|(slot, _)| *slot);
-            self.0.dedup_by(|(slot, counts), (kept_slot, kept)| {
-                if slot == kept_slot {
-                    *kept += *counts;
-                }
-                slot == kept_slot
-            });
+            self.put_in_order();
         }
+    }
+
+    fn put_in_order(&mut self) {
+        // The stable sort merges sorted runs in one pass.
+        self.0.sort_by_key(|(slot, _)| *slot);
+        self.0.dedup_by(|(slot, counts), (kept_slot, kept)| {
+            if slot == kept_slot {
+                *kept += *counts;
+            }
+            slot == kept_slot
+        });
     }
 
     pub(crate) fn keep(&mut self, slots: Range<Slot>) {
         self.0.retain(|(slot, _)| slots.contains(slot));
     }
 
-    pub(crate) fn slots(&self) -> &[(Slot, Counts)] {
+    pub fn slots(&self) -> &[(Slot, Counts)] {
         &self.0
     }
 

@@ -15,7 +15,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 use waypost_domain::{Caller, Invalid};
-use waypost_service::links::LinkAddress;
+use waypost_service::links::{LinkAddress, LinkFilters};
+use waypost_service::search::LinkQuery;
 use waypost_service::{App, Error};
 
 use crate::problem::Problem;
@@ -175,4 +176,36 @@ fn name_cause(whole: &str, error: &serde_path_to_error::Error<impl std::fmt::Dis
     let path = error.path().to_string();
     let field = if matches!(path.as_str(), "." | "?") { whole.to_owned() } else { clip(path) };
     Invalid::new(field, clip(error.inner().to_string()))
+}
+
+/// A query string that is made of several parts: the `name=value` pairs that no part has taken yet.
+#[derive(Default)]
+pub struct Query(Vec<String>);
+
+impl Query {
+    pub fn of(query: &str) -> Self {
+        Self(query.split('&').map(str::to_owned).collect())
+    }
+
+    pub fn take<T: DeserializeOwned>(&mut self, names: &[&str]) -> Result<T, Invalid> {
+        let is_named = |pair: &mut String| names.contains(&pair.split('=').next().unwrap_or_default());
+        Self(self.0.extract_if(.., is_named).collect()).finish()
+    }
+
+    /// `T` refuses the names that it does not know.
+    pub fn finish<T: DeserializeOwned>(self) -> Result<T, Invalid> {
+        parse_form(self.0.join("&").as_bytes())
+    }
+
+    pub fn finish_as_links(mut self) -> Result<LinkQuery, Invalid> {
+        Ok(LinkQuery { filters: self.take(LinkFilters::NAMES)?, ..self.finish()? })
+    }
+}
+
+impl<State: Sync> FromRequestParts<State> for Query {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &State) -> Result<Self, Problem> {
+        Ok(Self::of(parts.uri.query().unwrap_or_default()))
+    }
 }

@@ -22,11 +22,16 @@ pub struct Problem {
     /// The field, where there is one, and the cause.
     pub detail: String,
     /// Also in the `X-Request-Id` header, and in the log.
-    pub request_id: String,
+    #[schema(value_type = String)]
+    pub request_id: Box<str>,
     /// Free aliases, when the one asked for was refused.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(required = false)]
-    pub suggestions: Vec<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[schema(required = false, value_type = Vec<String>)]
+    pub suggestions: Box<[String]>,
+    /// SQL for the archive that answers a question which is over the limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub athena_query: Option<Box<str>>,
     #[serde(skip)]
     pub retry_after_seconds: Option<u32>,
 }
@@ -38,8 +43,9 @@ impl Problem {
             title: status.canonical_reason().unwrap_or_default(),
             status: status.as_u16(),
             detail: detail.into(),
-            request_id: request_id(),
-            suggestions: Vec::new(),
+            request_id: request_id().into(),
+            suggestions: Box::default(),
+            athena_query: None,
             retry_after_seconds: None,
         }
     }
@@ -57,19 +63,23 @@ impl From<Error> for Problem {
             Error::Forbidden(_) | Error::Alias { refusal: AliasRefusal::NeedsPremium, .. } => StatusCode::FORBIDDEN,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Conflict(_) | Error::Alias { .. } | Error::StaleVersion { .. } => StatusCode::CONFLICT,
-            Error::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
+            Error::KeyReused | Error::TooLarge { .. } => StatusCode::UNPROCESSABLE_ENTITY,
             Error::VersionRequired => StatusCode::PRECONDITION_REQUIRED,
             Error::RateLimited(_) | Error::TooManyItems(_) => StatusCode::TOO_MANY_REQUESTS,
             Error::Store(cause) if !cause.may_pass() => StatusCode::INTERNAL_SERVER_ERROR,
-            Error::Unavailable(_) | Error::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Unavailable(_) | Error::NotIndexed | Error::Replaced | Error::Store(_) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
         };
         let mut problem = Self::new(status, error.to_string());
         match error {
-            Error::Alias { suggestions, .. } => problem.suggestions = suggestions,
+            Error::Alias { suggestions, .. } => problem.suggestions = suggestions.into(),
             Error::RateLimited(over) => problem.retry_after_seconds = Some(over.retry_after_seconds),
-            Error::TooManyItems(_) => problem.retry_after_seconds = Some(1),
+            Error::TooManyItems(_) | Error::Replaced => problem.retry_after_seconds = Some(1),
+            Error::NotIndexed => problem.retry_after_seconds = Some(30),
+            Error::TooLarge { athena_query, .. } => problem.athena_query = athena_query.map(Into::into),
             Error::Store(cause) => {
-                tracing::error!(requestId = problem.request_id, %cause, "the store failed");
+                tracing::error!(requestId = &*problem.request_id, %cause, "the store failed");
                 problem.retry_after_seconds = cause.may_pass().then_some(1);
             }
             _ => {}

@@ -38,6 +38,11 @@ impl Folder {
         .await
     }
 
+    pub async fn get_whole(&self, key: &str) -> Result<Bytes, ArchiveError> {
+        let path = self.0.join(key);
+        blocking(move || fs::read(path).map(Bytes::from)).await
+    }
+
     pub async fn list(&self, prefix: &str) -> Result<Listing, ArchiveError> {
         let (path, prefix) = (self.0.join(prefix), prefix.to_owned());
         blocking(move || -> io::Result<Listing> {

@@ -5,6 +5,7 @@ use std::hash::Hasher;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 use waypost_click_batch::Row;
 
@@ -17,11 +18,12 @@ pub const UNREADABLE: &str = "unreadable/";
 
 const HOUR_MS: i64 = 3_600_000;
 const PARTITION: &str = "day=%Y-%m-%d/hour=%H/";
+const FIRST_HOUR: &str = "hour=00/";
 /// A listing this short comes from one call, and so from one moment.
 const ATOMIC_LISTING: usize = 100;
 
 /// Hours since 1970, in UTC.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Hour(i64);
 
 /// A Parquet file, with what its name says about it.
@@ -38,6 +40,10 @@ impl Hour {
         Self(ms.div_euclid(HOUR_MS))
     }
 
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
     pub fn start_ms(self) -> i64 {
         self.0 * HOUR_MS
     }
@@ -47,7 +53,7 @@ impl Hour {
         format!("{root}{}", start.strftime(PARTITION))
     }
 
-    pub(crate) fn of_prefix(root: &str, prefix: &str) -> Option<Self> {
+    fn of_prefix(root: &str, prefix: &str) -> Option<Self> {
         let start = DateTime::strptime(PARTITION, prefix.strip_prefix(root)?).ok()?;
         Some(Self::containing(Offset::UTC.to_timestamp(start).ok()?.as_millisecond()))
     }
@@ -55,9 +61,12 @@ impl Hour {
 
 impl ClickFile {
     /// Named after its clicks, so that writing them again makes no second file, and no write replaces other clicks.
-    pub fn key(hour: Hour, rows: &[&Row]) -> String {
+    /// An erasure changes their visitors, and so the name.
+    pub(crate) fn key(hour: Hour, rows: &[&Row]) -> String {
         let mut hasher = SipHasher13::new();
-        rows.iter().for_each(|row| hasher.write([row.id.to_le_bytes(), row.at_ms.to_le_bytes()].as_flattened()));
+        for row in rows {
+            hasher.write([row.id, row.at_ms.cast_unsigned(), row.visitor].map(u64::to_le_bytes).as_flattened());
+        }
         let times = || rows.iter().map(|row| row.at_ms);
         let (first, last) = (times().min().unwrap_or_default(), times().max().unwrap_or_default());
         format!("{}{first}-{last}-{}-{:016x}.parquet", hour.prefix(CLICKS), rows.len(), hasher.finish())
@@ -70,9 +79,35 @@ impl ClickFile {
     }
 }
 
+fn sorted_hours(root: &str, prefixes: impl Iterator<Item = String>) -> Vec<Hour> {
+    let mut hours: Vec<Hour> = prefixes.filter_map(|prefix| Hour::of_prefix(root, &prefix)).collect();
+    hours.sort_unstable();
+    hours
+}
+
 impl Archive {
+    /// The first hour of each day that has clicks, in order.
+    pub async fn days(&self) -> Result<Vec<Hour>, ArchiveError> {
+        self.days_under(CLICKS).await
+    }
+
+    /// Those with clicks, of the day that starts with `day`, in order.
+    pub async fn hours(&self, day: Hour) -> Result<Vec<Hour>, ArchiveError> {
+        self.hours_under(CLICKS, day).await
+    }
+
+    pub(crate) async fn days_under(&self, root: &str) -> Result<Vec<Hour>, ArchiveError> {
+        let days = self.0.list(root).await?.prefixes;
+        Ok(sorted_hours(root, days.into_iter().map(|day| day + FIRST_HOUR)))
+    }
+
+    pub(crate) async fn hours_under(&self, root: &str, day: Hour) -> Result<Vec<Hour>, ArchiveError> {
+        let hours = self.0.list(day.prefix(root).trim_end_matches(FIRST_HOUR)).await?.prefixes;
+        Ok(sorted_hours(root, hours.into_iter()))
+    }
+
     /// Earliest first.
-    pub(crate) async fn files(&self, hour: Hour) -> Result<Vec<ClickFile>, ArchiveError> {
+    pub async fn files(&self, hour: Hour) -> Result<Vec<ClickFile>, ArchiveError> {
         let prefix = hour.prefix(CLICKS);
         let mut objects = self.0.list(&prefix).await?.objects;
         if objects.len() > ATOMIC_LISTING {

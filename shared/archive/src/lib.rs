@@ -20,12 +20,13 @@ mod write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use blocking::blocking;
 pub use copy::FileWalk;
 pub use error::ArchiveError;
-pub use layout::Hour;
+pub use layout::{ClickFile, Hour};
+pub use listing::{Listing, Object};
+pub use objects::Objects;
 pub use search::{Position, RawClick, Search};
-
-use crate::objects::Objects;
 
 #[derive(Debug, Clone)]
 pub struct Archive(Arc<Objects>);
@@ -38,5 +39,10 @@ impl Archive {
 
     pub fn s3(client: aws_sdk_s3::Client, bucket: impl Into<String>) -> Self {
         Self(Arc::new(Objects::S3(s3::Bucket { client, name: bucket.into() })))
+    }
+
+    /// For what is derived from the archive and kept beside it.
+    pub fn objects(&self) -> &Objects {
+        &self.0
     }
 }

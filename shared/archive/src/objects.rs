@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use futures::future::try_join_all;
 
 use crate::ArchiveError;
 use crate::folder::Folder;
 use crate::listing::Listing;
 use crate::s3::Bucket;
+
+pub(crate) const REQUESTS_AT_ONCE: usize = 32;
 
 #[derive(Debug)]
 pub enum Objects {
@@ -27,7 +30,14 @@ impl Objects {
     pub async fn get(&self, key: &str, range: Range<u64>) -> Result<Bytes, ArchiveError> {
         match self {
             Self::Folder(folder) => folder.get(key, range).await,
-            Self::S3(bucket) => bucket.get(key, range).await,
+            Self::S3(bucket) => bucket.get(key, Some(range)).await,
+        }
+    }
+
+    pub async fn get_whole(&self, key: &str) -> Result<Bytes, ArchiveError> {
+        match self {
+            Self::Folder(folder) => folder.get_whole(key).await,
+            Self::S3(bucket) => bucket.get(key, None).await,
         }
     }
 
@@ -43,5 +53,12 @@ impl Objects {
             Self::Folder(folder) => folder.delete(key).await,
             Self::S3(bucket) => bucket.delete(key).await,
         }
+    }
+
+    pub async fn delete_all(&self, keys: &[String]) -> Result<(), ArchiveError> {
+        for chunk in keys.chunks(REQUESTS_AT_ONCE) {
+            try_join_all(chunk.iter().map(|key| self.delete(key)).collect::<Vec<_>>()).await?;
+        }
+        Ok(())
     }
 }

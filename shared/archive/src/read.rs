@@ -13,11 +13,11 @@ use parquet::file::reader::{ChunkReader, Length, SerializedPageReader};
 use parquet::file::statistics::Statistics;
 use waypost_click_batch::{Batch, Row, Text};
 
-use crate::ArchiveError;
 use crate::blocking::blocking;
 use crate::listing::Object;
 use crate::objects::Objects;
 use crate::schema::{COLUMNS, Column, FORMAT_KEY, FORMAT_VERSION, LINK, TIME};
+use crate::{Archive, ArchiveError, ClickFile};
 
 /// Holds the footer of the largest file, and the whole of a small one, so that either takes one request.
 const TAIL_BYTES: u64 = 64 * 1_024;
@@ -34,6 +34,12 @@ pub struct OpenFile<'a> {
 struct Slice {
     start: u64,
     bytes: Bytes,
+}
+
+impl Archive {
+    pub async fn read(&self, file: &ClickFile) -> Result<Batch, ArchiveError> {
+        OpenFile::open(&self.0, &file.object).await?.read_all(Batch::default()).await
+    }
 }
 
 impl<'a> OpenFile<'a> {
@@ -67,6 +73,13 @@ impl<'a> OpenFile<'a> {
         let group = Group { bytes: self.fetch(start..end).await?.into(), metadata: group.clone() };
         let link = link.map(str::to_owned);
         blocking(move || group.decode(link.as_deref(), &mut batch).map(|()| batch)).await
+    }
+
+    pub async fn read_all(&self, mut batch: Batch) -> Result<Batch, ArchiveError> {
+        for group in &self.groups {
+            batch = self.read(group, None, batch).await?;
+        }
+        Ok(batch)
     }
 
     async fn fetch(&self, range: Range<u64>) -> Result<Slice, ArchiveError> {

@@ -31,9 +31,9 @@ impl Bucket {
         Ok(())
     }
 
-    pub async fn get(&self, key: &str, range: Range<u64>) -> Result<Bytes, ArchiveError> {
-        let range = format!("bytes={}-{}", range.start, range.end.saturating_sub(1));
-        let reply = self.client.get_object().bucket(&self.name).key(key).range(range).send().await?;
+    pub async fn get(&self, key: &str, range: Option<Range<u64>>) -> Result<Bytes, ArchiveError> {
+        let range = range.map(|range| format!("bytes={}-{}", range.start, range.end.saturating_sub(1)));
+        let reply = self.client.get_object().bucket(&self.name).key(key).set_range(range).send().await?;
         let body = reply.body.collect().await.map_err(|error| ArchiveError::Unavailable(error.to_string()))?;
         Ok(body.into_bytes())
     }

@@ -27,7 +27,7 @@ pub struct Position {
     pub id: u64,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub struct Search<'a> {
     pub link: &'a str,
     /// The earliest that is wanted.
@@ -35,6 +35,7 @@ pub struct Search<'a> {
     /// Only earlier clicks are wanted.
     pub before: Position,
     pub limit: usize,
+    pub is_wanted: &'a (dyn Fn(&Batch, &Row) -> bool + Sync),
 }
 
 /// One redirect served. Unknown text is null.
@@ -86,7 +87,7 @@ impl Archive {
     pub async fn contains(&self, click: &Click<'_>) -> Result<bool, ArchiveError> {
         let from = Position { at_ms: click.at_ms, id: click.id };
         let before = click.id.checked_add(1).map_or(Position::start_of(click.at_ms + 1), |id| Position { id, ..from });
-        let search = Search { link: click.link, from, before, limit: 1 };
+        let search = Search { link: click.link, from, before, limit: 1, is_wanted: &|_, _| true };
         Ok(!self.search(Hour::containing(click.at_ms), search).await?.is_empty())
     }
 
@@ -123,7 +124,9 @@ impl Archive {
             if found.len() < search.limit && may_hold(group, search.link, &search.times_ms()) {
                 let batch = file.read(group, Some(search.link), Batch::default()).await?;
                 let rows = batch.rows.iter().rev().map(|row| (Position { at_ms: row.at_ms, id: row.id }, row));
-                let wanted = rows.filter(|(position, _)| (search.from..search.before).contains(position));
+                let wanted = rows.filter(|(position, row)| {
+                    (search.from..search.before).contains(position) && (search.is_wanted)(&batch, row)
+                });
                 let room = search.limit - found.len();
                 found.extend(wanted.take(room).map(|(position, row)| (position, RawClick::of(&batch, row))));
             }

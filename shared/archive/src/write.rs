@@ -21,9 +21,9 @@ use crate::{Archive, ArchiveError};
 const GROUP_ROWS: usize = 8_192;
 
 impl Archive {
-    /// Returns the hours that it wrote to. It encodes on the calling thread.
-    pub async fn store(&self, batch: &Batch) -> Result<Vec<Hour>, ArchiveError> {
-        Ok(self.write_files(batch).await?.into_keys().collect())
+    /// It encodes on the calling thread.
+    pub async fn store(&self, batch: &Batch) -> Result<(), ArchiveError> {
+        self.write_files(batch).await.map(drop)
     }
 
     /// Keeps records that are not clicks, one to a line in hexadecimal, for someone to look at.
@@ -37,15 +37,15 @@ impl Archive {
     }
 
     /// Returns each file's key.
-    pub(crate) async fn write_files(&self, batch: &Batch) -> Result<BTreeMap<Hour, String>, ArchiveError> {
+    pub(crate) async fn write_files(&self, batch: &Batch) -> Result<Vec<String>, ArchiveError> {
         let mut texts: Vec<ByteArray> = batch.texts().map(ByteArray::from).collect();
         // An empty Vec points nowhere, and glibc's AVX-512 memcmp is so slow on that as to take a third of the time.
         texts[Text::EMPTY.position()] = Bytes::from_static(&b" "[..0]).into();
-        let mut keys = BTreeMap::new();
+        let mut keys = Vec::new();
         for (hour, rows) in sorted_by_hour(batch) {
             let key = ClickFile::key(hour, &rows);
             self.0.put(&key, encode(&rows, &texts)?).await?;
-            keys.insert(hour, key);
+            keys.push(key);
         }
         Ok(keys)
     }

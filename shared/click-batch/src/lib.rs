@@ -12,8 +12,7 @@ use waypost_domain::{Click, Route};
 use waypost_user_agents::Agent;
 
 pub use crate::groups::Groups;
-pub use crate::texts::Text;
-use crate::texts::Texts;
+pub use crate::texts::{Text, Texts};
 
 /// From 1970 to the year 9000, so that any calendar sum on a click's time is in range.
 const TIMES_MS: Range<i64> = 0..221_845_392_000_000;
@@ -149,8 +148,8 @@ fn route_name(route: Route) -> Cow<'static, str> {
     match route {
         Route::Main => "main".into(),
         Route::Fallback => "fallback".into(),
-        Route::Rule(index) => format!("rule {}", u16::from(index) + 1).into(),
-        Route::Variant(index) => format!("variant {}", u16::from(index) + 1).into(),
+        Route::Rule(index) => format!("rule {}", u64::from(index) + 1).into(),
+        Route::Variant(index) => format!("variant {}", u64::from(index) + 1).into(),
     }
 }
 

@@ -4,9 +4,10 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
 
 /// Stands for one text within one batch.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Text(u32);
 
 impl Text {
@@ -18,12 +19,15 @@ impl Text {
     }
 }
 
-#[derive(Debug)]
+/// Once it has been stored, it is as after [`Self::shrink`].
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Texts {
     buffer: String,
     /// Where each text starts, and after those where the last one ends.
     bounds: Vec<u32>,
+    #[serde(skip)]
     index: HashTable<Text>,
+    #[serde(skip)]
     hasher: RandomState,
 }
 

@@ -9,6 +9,7 @@ use anyhow::{Context, bail};
 use jiff::SignedDuration;
 use waypost_analytics::Ledgers;
 use waypost_archive::Archive;
+use waypost_click_index::ClickIndex;
 use waypost_click_pipeline::Pipeline;
 use waypost_click_pipeline::made_up::{ClickGenerator, Target};
 use waypost_domain::Clock;
@@ -22,9 +23,9 @@ async fn main() -> anyhow::Result<()> {
     let (data, clicks, days): (_, usize, i64) = (Path::new(data), clicks.parse()?, days.parse()?);
     let targets = std::io::stdin().lines().map(|line| target(&line?)).collect::<anyhow::Result<Vec<_>>>()?;
 
-    let (ledgers, clock) = (Ledgers::new(Db::new(Sqlite::open(data)?)), Clock::default());
-    let now = clock.now();
-    let pipeline = Pipeline::start(data, ledgers, Archive::folder(data.join("archive")), clock, SignedDuration::MAX)?;
+    let (db, clock) = (Db::new(Sqlite::open(data)?), Clock::default());
+    let (now, index) = (clock.now(), ClickIndex::local(db.clone(), Archive::folder(data.join("archive"))));
+    let pipeline = Pipeline::start(data, Ledgers::new(db), index, clock)?;
     let mut generator = ClickGenerator::new(1, clicks as u64).with_long_tail(5_000);
     for at_ms in ClickGenerator::times_ms(now - SignedDuration::from_hours(24 * days), now, clicks) {
         let target = &targets[generator.rank(targets.len())];

@@ -49,7 +49,7 @@ pub trait Consumer: Send + 'static {
     async fn consume(&mut self, delivery: Delivery) -> Result<(), Failure>;
 
     /// Called at every tick, for housekeeping.
-    async fn tend(&mut self);
+    async fn tend(&mut self) {}
 }
 
 struct Follower<C> {

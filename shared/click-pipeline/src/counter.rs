@@ -6,8 +6,11 @@ use std::time::{Duration, Instant};
 
 use waypost_analytics::{Aggregator, Gathered, Gathering, Source};
 use waypost_click_batch::Batch;
+use waypost_click_index::Unarchived;
+use waypost_domain::Clock;
 
 use crate::consumer::{Consumer, Delivery, Failure, RETRY_PAUSE};
+use crate::intake::Intake;
 use crate::log::Log;
 use crate::progress::{Progress, Reader};
 use crate::worker::Worker;
@@ -23,18 +26,15 @@ const MAX_REST: Duration = Duration::from_secs(15);
 const SYNC_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct Gatherer {
-    aggregator: Aggregator,
-    gathered: Gathered,
-    log: Arc<Log>,
-    progress: Arc<Progress>,
+    pub aggregator: Aggregator,
+    pub gathered: Gathered,
+    pub unarchived: Unarchived,
+    pub clock: Clock,
+    pub intake: Arc<Intake>,
+    pub log: Arc<Log>,
+    pub progress: Arc<Progress>,
     /// Where the log ended at the last look, and when that was.
-    last_look: (u64, Instant),
-}
-
-impl Gatherer {
-    pub fn new(aggregator: Aggregator, gathered: Gathered, log: Arc<Log>, progress: Arc<Progress>) -> Self {
-        Self { aggregator, gathered, log, progress, last_look: (0, Instant::now()) }
-    }
+    pub last_look: (u64, Instant),
 }
 
 impl Consumer for Gatherer {
@@ -52,10 +52,17 @@ impl Consumer for Gatherer {
 
     async fn consume(&mut self, delivery: Delivery) -> Result<(), Failure> {
         let source = Source { stream: &self.progress.stream(), shard: "0" };
-        Ok(self.aggregator.gather(Gathering::new(source, delivery.batch, delivery.sequences, delivery.end)).await?)
+        let gathering = Arc::new(Gathering::new(source, delivery.batch, delivery.sequences, delivery.end));
+        // First, so that no scan lacks a click that a ledger has.
+        self.unarchived.add(&gathering);
+        Ok(self.aggregator.gather(gathering).await?)
     }
 
     async fn tend(&mut self) {
+        let now = self.clock.now();
+        if self.intake.logged_up_to().is_some_and(|end| end <= self.progress.position(Reader::Gatherer)) {
+            self.unarchived.note_caught_up(now);
+        }
         let (logged, at) = self.last_look;
         if at.elapsed() >= SYNC_INTERVAL {
             self.last_look = (self.log.end(), Instant::now());

@@ -16,12 +16,11 @@ mod worker;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use jiff::SignedDuration;
 use parking_lot::Mutex;
 use waypost_analytics::{Aggregator, Ledgers};
-use waypost_archive::Archive;
+use waypost_click_index::ClickIndex;
 use waypost_domain::{Click, Clock};
 
 use crate::archiver::Archiver;
@@ -30,7 +29,7 @@ use crate::counter::Gatherer;
 use crate::intake::Intake;
 use crate::log::Log;
 use crate::progress::{Progress, Reader};
-use crate::worker::Worker;
+pub use crate::worker::Worker;
 
 /// The log's folder within the data folder. A backup leaves it out.
 pub const FOLDER: &str = "click-log";
@@ -50,13 +49,7 @@ struct Workers {
 
 impl Pipeline {
     /// Carries on from wherever the last run stopped.
-    pub fn start(
-        data: &Path,
-        ledgers: Ledgers,
-        archive: Archive,
-        clock: Clock,
-        retention: SignedDuration,
-    ) -> io::Result<Self> {
+    pub fn start(data: &Path, ledgers: Ledgers, index: ClickIndex, clock: Clock) -> io::Result<Self> {
         let folder = data.join(FOLDER);
         std::fs::create_dir_all(&folder)?;
         let progress = Arc::new(Progress::open(&folder)?);
@@ -64,8 +57,19 @@ impl Pipeline {
         let (intake, throttle) = (Arc::new(Intake::default()), Arc::new(Throttle::default()));
 
         let (gathered, aggregator) = (ledgers.gathered.clone(), Aggregator::new(ledgers, clock.clone()));
-        let gatherer = Gatherer::new(aggregator.clone(), gathered.clone(), log.clone(), progress.clone());
-        let archiver = Archiver::new(archive, clock, retention);
+        let unarchived = index.recent.in_memory().cloned().unwrap_or_default();
+        unarchived.note_archived(progress.position(Reader::Archiver));
+        let gatherer = Gatherer {
+            aggregator: aggregator.clone(),
+            gathered: gathered.clone(),
+            unarchived: unarchived.clone(),
+            clock: clock.clone(),
+            intake: intake.clone(),
+            log: log.clone(),
+            progress: progress.clone(),
+            last_look: (0, Instant::now()),
+        };
+        let archiver = Archiver { index, unarchived, clock };
         let stages = vec![
             vec![intake::spawn_writer(intake.clone(), log.clone(), Backlog::new(progress.clone(), throttle.clone()))?],
             vec![

@@ -95,7 +95,8 @@ impl ClickGenerator {
             link: &target.link,
             team: &target.team,
             name: &target.name,
-            visitor: random.random_range(0..self.visitors),
+            // Spread over all 64 bits, as a hash is.
+            visitor: random.random_range(1..=self.visitors).wrapping_mul(0x9e37_79b9_7f4a_7c15),
             country,
             city: tail(random).map_or(city, String::as_str),
             referrer: tail(random).map_or(referrer, String::as_str),

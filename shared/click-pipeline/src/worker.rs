@@ -1,7 +1,7 @@
 //! A named thread that can be asked to stop.
 
 use std::io;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -50,6 +50,13 @@ impl Worker {
 }
 
 impl Ticks {
+    /// For work that can be dropped wherever it stands.
+    pub async fn stopped(&self) {
+        while self.0.try_recv() == Err(TryRecvError::Empty) {
+            tokio::time::sleep(TICK).await;
+        }
+    }
+
     /// Waits for one tick. Once the thread has been asked to stop, it returns `false` at once.
     pub fn wait(&self) -> bool {
         self.0.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout)

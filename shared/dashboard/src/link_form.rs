@@ -187,6 +187,7 @@ fn rule(&[url, countries, devices, systems, languages]: &[&str; 5]) -> Result<Ru
         devices: list("rules", devices, "mobile, tablet or desktop")?,
         systems: list("rules", systems, "iOS, Android, Windows, macOS, Linux or ChromeOS")?,
         languages: list("rules", languages, "tags")?,
+        number: None,
     })
 }
 
@@ -195,6 +196,7 @@ fn variant(&[url, weight]: &[&str; 2]) -> Result<VariantText, Invalid> {
     Ok(VariantText {
         long_url: url.to_owned(),
         weight: weight.map_err(|_| Invalid::new("weight", "must be a whole number"))?,
+        number: None,
     })
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::route_numbers::Numbered;
 use crate::targeting::{VisitorTraits, pick_variant};
 use crate::{Destination, Link, RedirectType, Route, Site, Status};
 
@@ -94,10 +95,10 @@ pub fn decide<'a>(link: &'a Link, site: &Site, visit: &Visit) -> Outcome<'a> {
 fn choose<'a>(link: &'a Link, visit: &Visit) -> (Route, &'a Destination) {
     let settings = &link.settings;
     if let Some(index) = settings.rules.iter().position(|rule| rule.matches(&visit.audience)) {
-        return (Route::Rule(index as u8), &settings.rules[index].long_url);
+        return (Route::Rule(settings.rules[index].number(index) - 1), &settings.rules[index].long_url);
     }
     match pick_variant(&settings.variants, &link.id, visit.visitor) {
-        Some(index) => (Route::Variant(index as u8), &settings.variants[index].long_url),
+        Some(index) => (Route::Variant(settings.variants[index].number(index) - 1), &settings.variants[index].long_url),
         None => (Route::Main, &settings.long_url),
     }
 }

@@ -21,6 +21,13 @@ pub enum Event {
         reason: Option<String>,
     },
     LinkErased(LinkId),
+    /// `links` is how many had it.
+    ExternalIdErased {
+        team: TeamId,
+        links: usize,
+    },
+    /// The rest of a tag's renaming or removal is left to a job.
+    RetagQueued(TeamId),
     LinksImported {
         team: TeamId,
         count: usize,
@@ -118,7 +125,9 @@ impl Event {
             Self::LinksImported { .. } => &[Action::CreateLink],
             Self::LinksExported(_) => &[Action::Read],
             Self::LinkChanged { kind: ChangeKind::Edited | ChangeKind::Deleted | ChangeKind::Restored, .. }
-            | Self::LinkErased(_) => &[Action::EditLink],
+            | Self::LinkErased(_)
+            | Self::ExternalIdErased { .. }
+            | Self::RetagQueued(_) => &[Action::EditLink],
             Self::LinkChanged { kind: ChangeKind::TakenDown | ChangeKind::Reinstated | ChangeKind::Moved, .. }
             | Self::TeamLinksMoved { .. }
             | Self::ReportDismissed(_)
@@ -182,6 +191,8 @@ impl Event {
             },
             // Erasing at the end of retention is nobody's deed.
             Self::LinkErased(link) => permit.actor().and(note("link.purge", link, None)),
+            Self::ExternalIdErased { team, links } => note("externalId.erase", team, format!("{links} links")),
+            Self::RetagQueued(team) => note("tag.change", team, None).filter(|_| permit.is_outsiders()),
             Self::LinksImported { team, count } => note("links.import", team, format!("{count} links")),
             Self::LinksExported(team) => note("links.export", team.as_ref().map_or("every team", TeamId::as_str), None),
             Self::TeamLinksMoved { from, to, count } => note("team.moveLinks", from, format!("{count} links to {to}")),
@@ -203,10 +214,13 @@ impl Event {
             Self::AccountEdited(Account { id, email, role, team, premium, suspended, .. }) => {
                 note("user.edit", id, format!("{email}: {role} in {team}, premium {premium}, suspended {suspended}"))
             }
-            Self::AccountRemoved(account) => about("user.delete", account),
+            Self::AccountRemoved(account) => note("user.delete", &account.id, None),
             Self::InvitationMade(account) => about("user.reset", account),
             Self::TeamCreated(team) => note("team.create", &team.id, team.name.clone()),
-            Self::TeamRemoved(team) => note("team.delete", &team.id, team.name.clone()),
+            // A team of one's own is named after someone whose email has since been taken out of the log.
+            Self::TeamRemoved(Team { id, name, .. }) => {
+                note("team.delete", id, (!name.contains('@')).then(|| name.clone()))
+            }
             Self::MembershipSet { account: Account { id, email, .. }, team, role } => match role {
                 Some(role) => note("team.join", id, format!("{email}: {role} in {team}")),
                 None => note("team.leave", id, format!("{email}: left {team}")),

@@ -5,6 +5,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
+use siphasher::sip::SipHasher13;
 use utoipa::ToSchema;
 
 use crate::secret::{digest, random_base62};
@@ -60,6 +61,10 @@ text_id!(
 impl AccountId {
     pub fn generate() -> Self {
         Self(format!("usr_{}", random_base62(14)))
+    }
+
+    pub fn is_shape_of(text: &str) -> bool {
+        text.starts_with("usr_")
     }
 
     /// Stands as the maker of links created without a key.
@@ -125,10 +130,16 @@ impl NameKey {
         &self.0
     }
 
+    pub fn spelling(&self) -> &str {
+        self.0.split_once('/').map_or("", |(_, spelling)| spelling)
+    }
+
     pub fn domain(&self) -> DomainKey {
         DomainKey::from(self.0.split_once('/').map_or("", |(domain, _)| domain))
     }
 }
+
+pub type LinkDigest = u64;
 
 impl LinkId {
     const PREFIX: &str = "lnk_";
@@ -137,6 +148,11 @@ impl LinkId {
     /// Reading a link by its id then takes one consistent read, and no index.
     pub fn of(first_name: &NameKey) -> Self {
         Self(format!("{}{}", Self::PREFIX, URL_SAFE_NO_PAD.encode(&first_name.0)))
+    }
+
+    /// What stands for a link where millions are compared. Two of a million share one with a chance of 1 in 37 million.
+    pub fn digest(id: &str) -> LinkDigest {
+        SipHasher13::new().hash(id.as_bytes())
     }
 
     /// The first name's key, unless this is not a link's id at all.

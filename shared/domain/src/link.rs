@@ -175,4 +175,7 @@ pub struct HistoryRecord {
     /// The names of the fields that differ from `before`.
     pub fields: Vec<String>,
     pub before: Settings,
+    /// The team that a move took the link from. Format 1 did not keep it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub left_team: Option<TeamId>,
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::invalid::one_line;
+use crate::route_numbers::{Numbered, keep_if_distinct};
 use crate::secret::PasswordHash;
 use crate::targeting::{RuleText, VariantText};
 use crate::{Destination, Invalid, Name, Rule, Variant};
@@ -255,9 +256,16 @@ pub fn parse_variants(texts: &[VariantText]) -> Result<Vec<Variant>, Invalid> {
     parse_each("variants", texts, Variant::parse)
 }
 
-fn parse_each<T, U>(field: &str, texts: &[T], parse: fn(&str, &T) -> Result<U, Invalid>) -> Result<Vec<U>, Invalid> {
+fn parse_each<Text, Parsed: Numbered>(
+    field: &str,
+    texts: &[Text],
+    parse: fn(&str, &Text) -> Result<Parsed, Invalid>,
+) -> Result<Vec<Parsed>, Invalid> {
     if texts.len() > MAX_RULES_OR_VARIANTS {
         return Err(Invalid::new(field, format!("is over the limit of {MAX_RULES_OR_VARIANTS} {field} a link")));
     }
-    texts.iter().enumerate().map(|(index, text)| parse(&format!("{field}[{index}]"), text)).collect()
+    let parsed = texts.iter().enumerate().map(|(index, text)| parse(&format!("{field}[{index}]"), text));
+    let mut list = parsed.collect::<Result<Vec<_>, _>>()?;
+    keep_if_distinct(&mut list);
+    Ok(list)
 }

@@ -205,7 +205,11 @@ impl Site {
     }
 
     pub fn is_blocked(&self, destination: &Destination) -> bool {
-        self.managed_blocklist.covers(destination.host()) || self.file_blocklist.covers(destination.host())
+        self.blocks_host(destination.host())
+    }
+
+    pub fn blocks_host(&self, host: &str) -> bool {
+        self.managed_blocklist.covers(host) || self.file_blocklist.covers(host)
     }
 
     /// Refuses a destination that is blocked, or that would loop back here.

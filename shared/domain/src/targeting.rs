@@ -1,6 +1,7 @@
 //! Rules and weighted variants: the ways in which one link leads different visitors to different places.
 
 use std::hash::Hasher;
+use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
@@ -51,15 +52,15 @@ pub enum System {
     Other,
 }
 
-/// Which of a link's destinations a click went to. Rules and variants count from 0.
+/// Which of a link's destinations a click went to. A rule or a variant is given by its number, less one.
 /// Clicks store this by position, so a new kind goes last.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Route {
     #[default]
     Main,
     Fallback,
-    Rule(u8),
-    Variant(u8),
+    Rule(u32),
+    Variant(u32),
 }
 
 /// What a rule can ask about a visitor.
@@ -102,6 +103,9 @@ pub struct Rule {
     pub devices: Vec<Device>,
     pub systems: Vec<System>,
     pub languages: Vec<String>,
+    /// `None` while its number is its place in the list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<NonZeroU32>,
 }
 
 /// A rule as users write and read it.
@@ -120,6 +124,10 @@ pub struct RuleText {
     /// Tags for the visitor's preferred language. `pt` also matches `pt-BR`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub languages: Vec<String>,
+    /// The number under which its clicks are counted, where that is not its place in the list. An edit ignores it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub number: Option<NonZeroU32>,
 }
 
 impl Rule {
@@ -142,6 +150,7 @@ impl Rule {
             devices: text.devices.clone(),
             systems: text.systems.clone(),
             languages: languages.collect::<Result<_, _>>()?,
+            number: text.number,
         })
     }
 
@@ -158,9 +167,9 @@ impl Rule {
 
 impl From<&Rule> for RuleText {
     fn from(rule: &Rule) -> Self {
-        let Rule { long_url, countries, devices, systems, languages } = rule.clone();
+        let Rule { long_url, countries, devices, systems, languages, number } = rule.clone();
         let countries = countries.into_iter().map(String::from).collect();
-        Self { long_url: long_url.into(), countries, devices, systems, languages }
+        Self { long_url: long_url.into(), countries, devices, systems, languages, number }
     }
 }
 
@@ -169,6 +178,9 @@ impl From<&Rule> for RuleText {
 pub struct Variant {
     pub long_url: Destination,
     pub weight: u32,
+    /// `None` while its number is its place in the list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<NonZeroU32>,
 }
 
 /// A variant as users write and read it.
@@ -180,6 +192,10 @@ pub struct VariantText {
     /// Its share of visitors is this weight over the sum of all.
     #[schema(minimum = 1, maximum = 1_000_000)]
     pub weight: u32,
+    /// The number under which its clicks are counted, where that is not its place in the list. An edit ignores it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub number: Option<NonZeroU32>,
 }
 
 impl Variant {
@@ -187,13 +203,14 @@ impl Variant {
         if !(1..=MAX_WEIGHT).contains(&text.weight) {
             return Err(Invalid::new(format!("{field}.weight"), "must be from 1 to 1,000,000"));
         }
-        Ok(Self { long_url: Destination::parse(&format!("{field}.longUrl"), &text.long_url)?, weight: text.weight })
+        let long_url = Destination::parse(&format!("{field}.longUrl"), &text.long_url)?;
+        Ok(Self { long_url, weight: text.weight, number: text.number })
     }
 }
 
 impl From<&Variant> for VariantText {
     fn from(variant: &Variant) -> Self {
-        Self { long_url: variant.long_url.as_str().to_owned(), weight: variant.weight }
+        Self { long_url: variant.long_url.as_str().to_owned(), weight: variant.weight, number: variant.number }
     }
 }
 

@@ -31,7 +31,7 @@ fn site(blocked: &str) -> Site {
 }
 
 fn variants(weights: &[u32]) -> Vec<Variant> {
-    weights.iter().map(|&weight| Variant { long_url: url("variant"), weight }).collect()
+    weights.iter().map(|&weight| Variant { long_url: url("variant"), weight, number: None }).collect()
 }
 
 prop_compose! {
@@ -41,7 +41,7 @@ prop_compose! {
         [fallback, limited, password, rule, split] in any::<[bool; 5]>(),
     ) -> Link {
         let at = |seconds| NOW + SignedDuration::from_secs(seconds);
-        let mobile = Rule { long_url: url("rule"), countries: vec![], devices: vec![Device::Mobile], systems: vec![], languages: vec![] };
+        let mobile = Rule { long_url: url("rule"), countries: vec![], devices: vec![Device::Mobile], systems: vec![], languages: vec![], number: None };
         let settings = Settings {
             starts_at: starts.map(at),
             expires_at: expires.map(at),

@@ -28,7 +28,7 @@ impl Bucket {
         let key = percent_decode_str(&url.path()[1..]).decode_utf8_lossy().into_owned();
         match (request.method(), url.query_pairs().find(|(name, _)| name == "prefix")) {
             ("GET", Some((_, prefix))) => return self.list(&prefix),
-            ("GET", None) => return self.get(&key, request.headers().get("range").expect("the archive reads ranges")),
+            ("GET", None) => return self.get(&key, request.headers().get("range")),
             ("PUT", _) => self.0.lock().insert(key, request.body().bytes().expect("a body in memory").to_vec()),
             ("DELETE", _) => self.0.lock().remove(&key),
             (method, _) => panic!("this bucket does not answer {method}"),
@@ -36,9 +36,10 @@ impl Bucket {
         response(200, "")
     }
 
-    fn get(&self, key: &str, range: &str) -> HttpResponse {
-        let bounds: Vec<usize> = range.split(['=', '-']).filter_map(|bound| bound.parse().ok()).collect();
+    fn get(&self, key: &str, range: Option<&str>) -> HttpResponse {
+        let bounds: Vec<usize> = range.unwrap_or_default().split(['=', '-']).flat_map(str::parse).collect();
         match self.0.lock().get(key) {
+            Some(object) if bounds.is_empty() => response(200, &object[..]),
             Some(object) => response(206, &object[bounds[0]..=bounds[1]]),
             None => response(404, "<Error><Code>NoSuchKey</Code></Error>"),
         }

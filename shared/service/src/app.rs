@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use waypost_analytics::Ledgers;
 use waypost_archive::Archive;
+use waypost_click_index::ClickIndex;
 use waypost_domain::Clock;
 use waypost_resolver::Resolver;
 use waypost_store::Db;
@@ -17,8 +18,10 @@ use crate::jobs::Jobs;
 use crate::keys::Keys;
 use crate::links::Links;
 use crate::moderation::Moderation;
+use crate::search::Search;
 use crate::stats::Stats;
 use crate::transfer::Transfer;
+use crate::upkeep::Upkeep;
 use crate::{Config, Result};
 
 /// Cheap to clone.
@@ -32,9 +35,11 @@ pub struct Services {
     pub domains: Domains,
     pub links: Links,
     pub moderation: Moderation,
+    pub search: Search,
     pub stats: Stats,
     pub transfer: Transfer,
     pub jobs: Jobs,
+    pub upkeep: Upkeep,
     context: Arc<Context>,
 }
 
@@ -50,17 +55,20 @@ impl App {
     /// Makes no call.
     pub fn new(db: Db, archive: Archive, clock: Clock, config: Config) -> Self {
         let ledgers = Ledgers::new(db.clone());
-        let context = Arc::new(Context::new(db, clock, config));
+        let context = Arc::new(Context::new(db, archive, clock, config));
         let domains = Domains { context: context.clone() };
         let links = Links { context: context.clone(), domains: domains.clone() };
+        let stats = Stats { context: context.clone(), links: links.clone(), ledgers: ledgers.clone() };
         Self(Arc::new(Services {
             auth: Auth { context: context.clone() },
             accounts: Accounts { context: context.clone() },
             keys: Keys { context: context.clone() },
             moderation: Moderation { context: context.clone(), links: links.clone() },
-            stats: Stats { context: context.clone(), links: links.clone(), ledgers: ledgers.clone(), archive },
+            search: Search { context: context.clone(), links: links.clone(), stats: stats.clone() },
+            stats,
             transfer: Transfer { context: context.clone(), links: links.clone(), domains: domains.clone(), ledgers },
             jobs: Jobs { context: context.clone(), links: links.clone() },
+            upkeep: Upkeep::new(context.clone()),
             domains,
             links,
             context,
@@ -83,6 +91,11 @@ impl App {
     /// For counting in this process, so that stats include the clicks that it has gathered.
     pub fn ledgers(&self) -> &Ledgers {
         &self.stats.ledgers
+    }
+
+    /// For archiving in this process, so that questions include the clicks that are on their way there.
+    pub fn click_index(&self) -> &ClickIndex {
+        &self.context.clicks
     }
 
     /// Fails if the store cannot be read, or holds a newer format.

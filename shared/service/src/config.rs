@@ -10,6 +10,8 @@ use waypost_resolver::Freshness;
 use crate::{Provider, WebRisk};
 
 const TWO_YEARS: SignedDuration = SignedDuration::from_hours(731 * 24);
+/// About 10 s of scanning. docs/performance.md has the rate.
+pub const LOCAL_QUESTION_LIMIT: u64 = 1_000_000_000;
 
 #[derive(Clone)]
 pub struct Config {
@@ -22,6 +24,8 @@ pub struct Config {
     /// How long an expired or deleted link is kept before it is erased.
     pub link_retention: SignedDuration,
     pub click_retention: SignedDuration,
+    /// The most clicks that one question may have to go through.
+    pub question_limit: u64,
     /// Blocked besides what administrators block through the API.
     pub blocklist: Arc<Blocklist>,
     pub web_risk: Option<WebRisk>,
@@ -37,10 +41,20 @@ impl Config {
             anonymous: false,
             link_retention: TWO_YEARS,
             click_retention: TWO_YEARS,
+            question_limit: LOCAL_QUESTION_LIMIT,
             blocklist: Arc::default(),
             web_risk: None,
             single_sign_on: None,
         }
+    }
+
+    pub(crate) fn is_sole_writer(&self) -> bool {
+        self.freshness == Freshness::SoleWriter
+    }
+
+    /// Clicks from before this are no longer kept one by one.
+    pub(crate) fn oldest_kept_click(&self, now: Timestamp) -> Timestamp {
+        now.checked_sub(self.click_retention).unwrap_or(Timestamp::MIN).max(Timestamp::UNIX_EPOCH)
     }
 
     /// When a link is due to be erased, if ever.

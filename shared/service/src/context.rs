@@ -4,6 +4,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use waypost_archive::Archive;
+use waypost_catalog::Catalog;
+use waypost_click_index::ClickIndex;
 use waypost_domain::{Caller, Clock, Event, KeyId, Link, Permit, Screened, Site};
 use waypost_resolver::Resolver;
 use waypost_store::documents::Document;
@@ -29,12 +32,18 @@ pub struct Context {
     pub resolver: Arc<Resolver>,
     pub limiter: Limiter,
     pub callers: Callers,
+    pub clicks: ClickIndex,
+    pub catalog: Catalog,
 }
 
 impl Context {
-    pub fn new(db: Db, clock: Clock, config: Config) -> Self {
+    pub fn new(db: Db, archive: Archive, clock: Clock, config: Config) -> Self {
         let resolver = Resolver::new(db.clone(), config.freshness, config.base_url.clone(), config.blocklist.clone());
+        let index = if config.is_sole_writer() { ClickIndex::local } else { ClickIndex::on_a_stack };
+        let clicks = index(db.clone(), archive);
         Self {
+            catalog: Catalog::new(db.clone(), clicks.files.clone(), config.is_sole_writer()),
+            clicks,
             directory: Directory::new(db.clone(), clock.clone()),
             resolver: Arc::new(resolver),
             limiter: Limiter::new(db.clone()),
@@ -79,6 +88,7 @@ impl Context {
                 after_saving(link, *screened)
             }
             Event::LinkErased(link) => Ok(vec![Job::EraseTraces(link.clone()).queue(self.now() + SECOND_ERASURE)?]),
+            Event::AccountRemoved(account) => Ok(vec![Job::ForgetEmails(account.id.clone()).queue(self.now())?]),
             _ => Ok(Vec::new()),
         }
     }

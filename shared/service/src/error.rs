@@ -1,11 +1,14 @@
 //! Why an operation was refused. Each message is written for the caller.
 
+use futures::future::BoxFuture;
 use waypost_archive::ArchiveError;
 use waypost_domain::Invalid;
 use waypost_domain::access::Denial;
 use waypost_oidc::ProviderError;
 use waypost_store::limiter::OverLimit;
 use waypost_store::{Conflict, StoreError};
+
+use crate::context::MAX_ATTEMPTS;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -35,6 +38,13 @@ pub enum Error {
     TooManyItems(u32),
     #[error("{0}")]
     Unavailable(&'static str),
+    #[error("{cause}")]
+    TooLarge { cause: String, athena_query: Option<String> },
+    #[error("the clicks and links are still being indexed: try again in a few minutes")]
+    NotIndexed,
+    /// A file was replaced while it was being read.
+    #[error("the archive kept changing: try again")]
+    Replaced,
     /// The cause is for the log alone.
     #[error("{}", .0.public_message())]
     Store(#[from] StoreError),
@@ -72,6 +82,35 @@ impl From<ArchiveError> for Error {
     fn from(error: ArchiveError) -> Self {
         Self::Store(StoreError::Unavailable(error.to_string()))
     }
+}
+
+impl From<waypost_columns::Error> for Error {
+    fn from(error: waypost_columns::Error) -> Self {
+        use waypost_columns::Error::{Archive, Behind, Damaged, Store};
+        match error {
+            Archive(ArchiveError::Gone) => Self::Replaced,
+            Archive(error) => error.into(),
+            Store(error) => error.into(),
+            Damaged(_) => Self::Store(StoreError::Item(error.to_string())),
+            Behind => Self::NotIndexed,
+        }
+    }
+}
+
+/// Starts `read` again whenever the upkeep replaces a file under it, which seldom happens twice running.
+pub(crate) fn again_if_replaced<'a, T: Send, Read: Future<Output = Result<T>> + Send>(
+    read: impl Fn() -> Read + Send + 'a,
+) -> BoxFuture<'a, Result<T>> {
+    Box::pin(async move {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            match read().await {
+                Err(Error::Replaced) if attempts < MAX_ATTEMPTS => {}
+                outcome => return outcome,
+            }
+        }
+    })
 }
 
 impl Error {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use futures::stream::{self, StreamExt};
 use jiff::SignedDuration;
 use waypost_domain::link::{ChangeKind, Takedown};
-use waypost_domain::{Action, Link, Permit, Principal, Resource, Screened, Status, authorize};
+use waypost_domain::{Action, Link, LinkId, Permit, Principal, Resource, Screened, Status, authorize};
 use waypost_store::documents::Stored;
 use waypost_store::jobs::{Job, Queued};
 use waypost_store::links::Record;
@@ -75,22 +75,36 @@ impl Jobs {
     }
 
     async fn run(&self, started: &Queued) -> Result<Progress> {
-        let job = &started.job()?;
         let permit = authorize(Principal::System, Action::Operate, Resource::Any)?;
-        let (Job::Retire(id) | Job::Screen(id) | Job::EraseTraces(id)) = job;
-        let Some(key) = id.key() else { return Ok(Progress::Done) };
-        let Some(Stored { value: record, revision }) = self.context.db.record(&key).await? else {
-            return Ok(Progress::Done);
-        };
-        match (job, record) {
-            (Job::Retire(_), Record::Link(link)) => self.retire(&permit, Stored { value: link, revision }).await?,
-            (Job::Screen(_), Record::Link(link)) => {
-                return self.screen_again(&permit, Stored { value: link, revision }).await;
+        match started.job()? {
+            Job::Retire(id) => match self.record(&id).await? {
+                Some(Stored { value: Record::Link(link), revision }) => {
+                    self.retire(&permit, Stored { value: link, revision }).await?;
+                }
+                _ => self.finish_erasing(&id).await?,
+            },
+            Job::Screen(id) => {
+                if let Some(Stored { value: Record::Link(link), revision }) = self.record(&id).await? {
+                    return self.screen_again(&permit, Stored { value: link, revision }).await;
+                }
             }
-            (Job::Retire(_) | Job::EraseTraces(_), Record::Tombstone(_)) => self.links.erase_traces(id).await?,
-            _ => {}
+            Job::EraseTraces(id) => self.finish_erasing(&id).await?,
+            Job::ForgetEmails(account) => self.context.db.forget_emails(&account).await?,
+            Job::Retag(retag) => self.links.go_on_retagging(&permit, retag).await?,
         }
         Ok(Progress::Done)
+    }
+
+    async fn record(&self, link: &LinkId) -> Result<Option<Stored<Record>>> {
+        let Some(key) = link.key() else { return Ok(None) };
+        Ok(self.context.db.record(&key).await?)
+    }
+
+    async fn finish_erasing(&self, link: &LinkId) -> Result<()> {
+        match self.record(link).await? {
+            Some(Stored { value: Record::Tombstone(_), .. }) => self.links.erase_traces(link).await,
+            _ => Ok(()),
+        }
     }
 
     async fn retire(&self, permit: &Permit, stored: StoredLink) -> Result<()> {
@@ -98,7 +112,7 @@ impl Jobs {
         match self.context.config.retention_ends(link) {
             Some(due) if due <= self.context.now() => {
                 let status = if link.deleted_at.is_some() { Status::Deleted } else { Status::Expired };
-                self.links.erase(permit, &stored, status).await
+                self.links.erase(permit, &stored, status, None).await
             }
             Some(due) => Ok(self.context.db.set_retention_timer(&link.id, due).await?),
             None => Ok(()),

@@ -19,12 +19,14 @@ pub mod links;
 pub mod moderation;
 mod outbound;
 mod paging;
+pub mod search;
 pub mod stats;
 pub mod transfer;
+pub mod upkeep;
 mod web_risk;
 
 pub use app::App;
-pub use config::Config;
+pub use config::{Config, LOCAL_QUESTION_LIMIT};
 pub use error::{AliasRefusal, Error, Result};
 pub use outbound::http_client;
 pub use paging::{List, Paging};

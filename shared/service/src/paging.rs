@@ -1,5 +1,6 @@
 //! How every list is asked for and returned.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use waypost_store::{Cursor, Page};
@@ -13,7 +14,7 @@ pub(crate) const MAX_LIMIT: usize = 1_000;
 #[serde(rename_all = "camelCase")]
 pub struct List<T> {
     pub items: Vec<T>,
-    /// Null only at the end of the list. A filtered page can be short, or empty, and still have one.
+    /// Null only at the end of the list. A page can be short and still have one.
     #[schema(required)]
     pub next_cursor: Option<String>,
 }
@@ -38,7 +39,11 @@ pub struct Paging {
 impl Paging {
     pub fn parse(&self) -> Result<(Option<Cursor>, usize)> {
         let limit = self.limit()?;
-        Ok((self.cursor.as_deref().filter(|token| !token.is_empty()).map(Cursor::parse).transpose()?, limit))
+        Ok((self.position()?, limit))
+    }
+
+    pub(crate) fn position(&self) -> Result<Option<Cursor>> {
+        Ok(self.cursor.as_deref().filter(|token| !token.is_empty()).map(Cursor::parse).transpose()?)
     }
 
     pub(crate) fn limit(&self) -> Result<usize> {
@@ -48,4 +53,36 @@ impl Paging {
         }
         Ok(limit)
     }
+}
+
+/// A place in a list that is ordered by clicks. Later pages count only what the first did, so that no row moves.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Rank {
+    pub passed: usize,
+    pub until: Timestamp,
+}
+
+impl Rank {
+    pub fn of(cursor: &Cursor) -> Result<Self> {
+        let parse = || {
+            let (passed, until) = cursor.0.split_once('@')?;
+            let until = Timestamp::from_millisecond(until.parse::<u64>().ok()?.try_into().ok()?).ok()?;
+            Some(Self { passed: passed.parse::<u32>().ok()? as usize, until })
+        };
+        parse().ok_or_else(|| Error::invalid("cursor", "is not a nextCursor that this list gave"))
+    }
+
+    pub fn token(self) -> String {
+        Cursor(format!("{}@{}", self.passed, self.until.as_millisecond())).token()
+    }
+}
+
+/// Moves the least `count` of the items to the front, in order, without sorting the rest.
+pub(crate) fn sort_least<T, Key: Ord>(items: &mut [T], count: usize, key: impl Fn(&T) -> Key) -> &[T] {
+    let count = count.min(items.len());
+    if count < items.len() {
+        items.select_nth_unstable_by_key(count, &key);
+    }
+    items[..count].sort_unstable_by_key(&key);
+    &items[..count]
 }

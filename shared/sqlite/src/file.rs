@@ -32,6 +32,8 @@ impl File {
             connection.execute_batch(&format!(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -{WRITER_CACHE_KB};"
             ))?;
+            // What is erased must not linger in a free page.
+            connection.execute_batch("PRAGMA secure_delete = ON;")?;
             match schema::version_of(&connection)? {
                 None => schema::create(&connection, file)?,
                 Some(FOLDER_VERSION) => {}

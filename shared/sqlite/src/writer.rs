@@ -1,8 +1,9 @@
 //! The one thread that writes to a file. All the work that is waiting shares one commit, and so one sync to disk.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
@@ -13,6 +14,10 @@ use crate::error::Failure;
 const MAX_JOBS_A_COMMIT: usize = 1_000;
 /// The log is copied into the file once it is this long. A page that changes several times meanwhile is copied once.
 const MAX_LOG_BYTES: u64 = 32 << 20;
+/// The log holds earlier versions of what has since been erased, so it is emptied this often.
+const MAX_LOG_AGE: Duration = Duration::from_secs(10 * 60);
+/// The library's own default.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Does its work, and gives back the reply to send once that is on disk.
 type Job = Box<dyn FnOnce(&Connection) -> Result<Reply, Failure> + Send>;
@@ -66,7 +71,19 @@ impl Drop for Writer {
 }
 
 fn serve(mut connection: Connection, log: &Path, requests: &Receiver<Request>) {
-    while let Ok(first) = requests.recv() {
+    let mut emptied_at = Instant::now();
+    loop {
+        if emptied_at.elapsed() >= MAX_LOG_AGE {
+            // This fails while a backup reads the file, and the next time makes up for it.
+            _ = connection.execute_batch("PRAGMA busy_timeout = 50; PRAGMA wal_checkpoint(TRUNCATE);");
+            _ = connection.busy_timeout(BUSY_TIMEOUT);
+            emptied_at = Instant::now();
+        }
+        let first = match requests.recv_timeout(MAX_LOG_AGE) {
+            Ok(first) => first,
+            Err(RecvTimeoutError::Timeout) => continue,
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
         let waiting = std::iter::once(first).chain(requests.try_iter()).take(MAX_JOBS_A_COMMIT);
         // A write whose caller has gone must not land at some later time.
         let (jobs, callers): (Vec<Job>, Vec<_>) = waiting.filter(|(_, caller)| !caller.is_closed()).unzip();

@@ -27,8 +27,16 @@ impl Store {
         self.load(table, items.into_iter().map(Action::Put).collect()).await
     }
 
-    async fn whole_range(&self, range: Range) -> Result<Vec<Item>, StoreError> {
-        range.read_all(&*self.0).await
+    async fn whole_range(&self, mut range: Range) -> Result<Vec<Item>, StoreError> {
+        let mut items = Vec::new();
+        loop {
+            let page = self.range(range.clone()).await?;
+            items.extend(page.items);
+            if page.last.is_none() {
+                return Ok(items);
+            }
+            range = range.after(page.last);
+        }
     }
 }
 
@@ -158,7 +166,7 @@ fn word() -> impl Strategy<Value = String> + Clone {
 }
 
 fn conditions() -> impl Strategy<Value = Condition> {
-    let path = prop::sample::select(&["n", "text", "set", "doc.n", "doc.inner.text", "doc.missing"][..]);
+    let path = prop::sample::select(&["n", "text", "set", "doc", "missing"][..]);
     let simple = prop_oneof![
         path.clone().prop_map(Condition::Has),
         (path.clone(), word()).prop_map(|(path, text)| Condition::Equals(path, text.into())),

@@ -131,19 +131,6 @@ impl Range {
         self
     }
 
-    /// Reads to the end.
-    pub async fn read_all(mut self, backend: &dyn Backend) -> Result<Vec<Item>, StoreError> {
-        let mut items = Vec::new();
-        loop {
-            let page = backend.range(self.clone()).await?;
-            items.extend(page.items);
-            match page.last {
-                None => return Ok(items),
-                last => self = self.after(last),
-            }
-        }
-    }
-
     /// An item's sort key, in the table or the index.
     pub fn position<'a>(&self, item: &'a Item) -> &'a str {
         self.index.map_or(&item.key.sort, |index| item.text(index.sort_key).unwrap_or_default())

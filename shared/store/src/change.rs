@@ -1,12 +1,14 @@
 //! The one way to write a link, an account or a domain: a permit, an event, and one transaction.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use waypost_domain::secret::random_base62;
 use waypost_domain::{Account, ApiKey, Event, Name, NameKey, Permit};
 
 use crate::backend::Action;
+use crate::change_notes::{Place, SLOW_CREATE, notes};
 use crate::documents::{Document, put};
 use crate::link_writes::LinkWrites;
 use crate::records::{AuditRecord, SignIn};
@@ -16,10 +18,17 @@ use crate::{Db, StoreError, Table, Write};
 /// Half of DynamoDB's limit for a transaction, since an item's size is only estimated.
 const MAX_TRANSACTION_BYTES: usize = 2_000_000;
 
-/// Writes that land together or not at all. Each has the conflict that its refusal means.
+/// Writes that land together or not at all.
 #[derive(Debug)]
 #[must_use]
-pub struct Change(Vec<(Write, Conflict)>);
+pub struct Change {
+    /// Each with the conflict that its refusal means.
+    writes: Vec<(Write, Conflict)>,
+    /// Where its link stood and stands.
+    places: Vec<Place>,
+    makes_link: bool,
+    now: Timestamp,
+}
 
 /// Why nothing was written: the first write that was refused.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,20 +51,23 @@ pub struct Touched {
 impl Change {
     /// Starts with the event's entry in the audit log, if it has one.
     pub fn new(permit: &Permit, event: &Event, now: Timestamp) -> Result<Self, StoreError> {
-        Ok(Self(Vec::new()).with(audit_entry(permit, event, now, || audit_id(now))?))
+        let empty = Self { writes: Vec::new(), places: Vec::new(), makes_link: false, now };
+        Ok(empty.with(audit_entry(permit, event, now, || audit_id(now))?))
     }
 
     pub fn with(mut self, writes: impl IntoIterator<Item = Write>) -> Self {
         for write in writes {
             let conflict = if write.needs_absence() { Conflict::Exists } else { Conflict::Stale };
-            self.0.push((write, conflict));
+            self.writes.push((write, conflict));
         }
         self
     }
 
     pub fn with_link(mut self, link: LinkWrites) -> Self {
-        self.0
-            .extend(link.0.into_iter().map(|(write, name)| (write, name.map_or(Conflict::Stale, Conflict::NameTaken))));
+        let conflict = |name: Option<Name>| name.map_or(Conflict::Stale, Conflict::NameTaken);
+        self.writes.extend(link.writes.into_iter().map(|(write, name)| (write, conflict(name))));
+        self.places.extend(link.places);
+        self.makes_link = link.is_new;
         self
     }
 
@@ -68,7 +80,7 @@ impl Change {
     }
 
     fn writes(&self) -> impl Iterator<Item = &Write> {
-        self.0.iter().map(|(write, _)| write)
+        self.writes.iter().map(|(write, _)| write)
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
@@ -96,8 +108,18 @@ pub struct Changes<Summary> {
 impl Db {
     pub async fn commit(&self, change: Change) -> Result<Result<(), Conflict>, StoreError> {
         let stamp = change.writes_to(SiteEntry::PARTITION).next().map(|_| put(&SiteEntry::Stamp)).transpose()?;
-        let (writes, mut conflicts): (Vec<_>, Vec<_>) = change.with(stamp).0.into_iter().unzip();
-        Ok(self.write(writes).await?.map_err(|refused| conflicts.swap_remove(refused.0[0])))
+        let notes = notes(&change.places, change.now)?;
+        let is_at_end = |place: &Place| place.created_at.duration_until(change.now) <= SLOW_CREATE;
+        let needs_none = change.makes_link && change.places.iter().all(is_at_end) && !self.creates.is_due_a_note();
+        let (with_it, if_slow) = if needs_none { (Vec::new(), notes) } else { (notes, Vec::new()) };
+        let (writes, mut conflicts): (Vec<_>, Vec<_>) = change.with(stamp).with(with_it).writes.into_iter().unzip();
+        let started = Instant::now();
+        let outcome = self.write(writes).await;
+        if started.elapsed() > SLOW_CREATE.unsigned_abs() {
+            // The caller must hear how the create went, whatever becomes of this.
+            _ = self.apply_each(if_slow).await;
+        }
+        Ok(outcome?.map_err(|refused| conflicts.swap_remove(refused.0[0])))
     }
 
     /// Commits in order, and says of each change whether it was made.
@@ -115,6 +137,7 @@ impl Db {
                     left.flat_map(|(index, change)| change.writes().map(move |write| (index, write.clone()))).unzip();
                 let count = made.iter().filter(|is_made| **is_made).count();
                 writes.extend(audit_entry(&permit, &summary(count), now, || id.clone())?);
+                writes.extend(notes(group.iter().flat_map(|change| &change.places), now)?);
                 match self.write(writes).await? {
                     Ok(()) => break,
                     Err(refused) => refused.0.into_iter().for_each(|position| made[owners[position]] = false),
@@ -128,19 +151,22 @@ impl Db {
 /// Cuts the changes into runs that each fit a transaction, which may touch an item only once.
 fn transactions(changes: &[Change], max_writes: usize) -> Vec<&[Change]> {
     let (mut runs, mut start) = (Vec::new(), 0);
-    let (mut names, mut writes, mut bytes) = (HashSet::new(), 0, 0);
+    let (mut names, mut teams, mut writes, mut bytes) = (HashSet::new(), HashSet::new(), 0, 0);
     for (index, change) in changes.iter().enumerate() {
         let its_bytes: usize = change.writes().map(Write::bytes).sum();
-        if writes + change.0.len() > max_writes
+        // Each team takes one more write, for its note.
+        if writes + change.writes.len() + teams.len() + change.places.len() > max_writes
             || bytes + its_bytes > MAX_TRANSACTION_BYTES
             || change.names().any(|name| names.contains(name))
         {
             runs.push(&changes[start..index]);
             (start, writes, bytes) = (index, 0, 0);
             names.clear();
+            teams.clear();
         }
         names.extend(change.names());
-        writes += change.0.len();
+        teams.extend(change.places.iter().map(|place| &place.team));
+        writes += change.writes.len();
         bytes += its_bytes;
     }
     runs.push(&changes[start..]);

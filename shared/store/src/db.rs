@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use futures::{Stream, TryStreamExt, stream};
+
 use crate::backend::{Backend, Items, Range, Reply, Scan};
+use crate::change_notes::CreateCounter;
 use crate::{Item, Key, StoreError, Table};
 
 /// Anyone may read. The database's own writes are private to this crate, so that links, accounts and domains change
@@ -16,11 +19,12 @@ use crate::{Item, Key, StoreError, Table};
 #[derive(Debug, Clone)]
 pub struct Db {
     pub(crate) backend: Arc<dyn Backend>,
+    pub(crate) creates: Arc<CreateCounter>,
 }
 
 impl Db {
     pub fn new(backend: impl Backend + 'static) -> Self {
-        Self { backend: Arc::new(backend) }
+        Self { backend: Arc::new(backend), creates: Arc::default() }
     }
 
     pub fn get<'a>(&'a self, table: Table, key: &'a Key) -> Reply<'a, Option<Item>> {
@@ -43,7 +47,16 @@ impl Db {
         self.backend.max_transaction_writes()
     }
 
+    /// Reads to the end, a page at a time.
+    pub fn pages(&self, range: Range) -> impl Stream<Item = Result<Vec<Item>, StoreError>> + Send + '_ {
+        stream::try_unfold(Some(range), move |unread| async move {
+            let Some(range) = unread else { return Ok(None) };
+            let page = self.range(range.clone()).await?;
+            Ok(Some((page.items, page.last.map(|last| range.after(Some(last))))))
+        })
+    }
+
     pub async fn whole_range(&self, range: Range) -> Result<Vec<Item>, StoreError> {
-        range.read_all(&*self.backend).await
+        self.pages(range).try_concat().await
     }
 }

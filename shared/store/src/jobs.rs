@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use waypost_domain::LinkId;
 use waypost_domain::secret::random_base62;
+use waypost_domain::{AccountId, LinkId, TeamId};
 
 use crate::backend::Range;
 use crate::format::{decode, encode};
@@ -13,7 +13,7 @@ use crate::{Condition, Db, Item, Key, StoreError, Table, Write};
 const PARTITIONS: u8 = 8;
 const ATTEMPTS: &str = "attempts";
 
-/// Each is safe to run late or twice, and looks at its link again first.
+/// Each is safe to run late or twice, and looks at how things stand first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Job {
@@ -23,6 +23,20 @@ pub enum Job {
     Screen(LinkId),
     /// Removes an erased link's history and counts.
     EraseTraces(LinkId),
+    /// Takes a removed account's emails out of the audit log.
+    ForgetEmails(AccountId),
+    /// Finishes renaming or removing a tag.
+    Retag(Retag),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retag {
+    pub team: TeamId,
+    pub from: String,
+    /// `None` removes it.
+    pub to: Option<String>,
+    /// The links from this position on, which are the newer ones, have been changed.
+    pub below: Option<String>,
 }
 
 /// A job in the queue. It is decoded only when it is run, so that one which cannot be read holds up no other.

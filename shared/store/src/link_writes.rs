@@ -7,6 +7,7 @@ use waypost_domain::link::HistoryRecord;
 use waypost_domain::spelling::PREVIEW_MARK;
 use waypost_domain::{Link, Name, NameKey};
 
+use crate::change_notes::Place;
 use crate::documents::Stored;
 use crate::format::encode;
 use crate::links::{Record, history_partition};
@@ -67,15 +68,21 @@ impl<'a> Claim<'a> {
     }
 }
 
-/// Each write, with the name that is taken if it is refused.
 #[derive(Debug)]
-pub struct LinkWrites(pub(crate) Vec<(Write, Option<Name>)>);
+pub struct LinkWrites {
+    /// Each with the name that is taken if it is refused.
+    pub(crate) writes: Vec<(Write, Option<Name>)>,
+    /// Where the link stood, and where it now stands.
+    pub(crate) places: Vec<Place>,
+    pub(crate) is_new: bool,
+}
 
 impl LinkWrites {
     /// Issues every name of a new link, unless one is taken or would change where a working URL leads.
     pub fn create(link: &Arc<Link>, neighbours: &HashSet<NameKey>) -> Result<Self, StoreError> {
         let write = put(&link.key(), &Record::Link(link.clone()))?.if_absent();
-        Self(vec![(write, Some(link.code.clone()))]).claiming(link, Claim::all(link, link.names(), neighbours))
+        Self { writes: vec![(write, Some(link.code.clone()))], places: vec![Place::of(link)], is_new: true }
+            .claiming(link, Claim::all(link, link.names(), neighbours))
     }
 
     /// Replaces a link that is unchanged since it was read, issues its new names, and adds to its history.
@@ -85,17 +92,19 @@ impl LinkWrites {
         let mut this = Self::replace(before, &Record::Link(after.clone()))?.claiming(after, claims)?;
         let history_key = Key::sorted(history_partition(&after.id), format!("{:012}", history.version));
         // If our reply is lost and another edit follows, this entry still carries our stamp.
-        this.0.push((Write::put(Table::Control, encode(history_key, history)?).if_absent(), None));
+        this.writes.push((Write::put(Table::Control, encode(history_key, history)?).if_absent(), None));
+        this.places.push(Place::of(after));
         Ok(this)
     }
 
     pub fn replace(before: &Stored<Arc<Link>>, record: &Record) -> Result<Self, StoreError> {
-        Ok(Self(vec![(put(&before.value.key(), record)?.if_unchanged(&before.revision), None)]))
+        let write = put(&before.value.key(), record)?.if_unchanged(&before.revision);
+        Ok(Self { writes: vec![(write, None)], places: vec![Place::of(&before.value)], is_new: false })
     }
 
     fn claiming(mut self, link: &Link, claims: Vec<Claim>) -> Result<Self, StoreError> {
         for claim in claims {
-            if self.0.iter().any(|(write, _)| write.action.key().partition == claim.key.as_str()) {
+            if self.writes.iter().any(|(write, _)| write.action.key().partition == claim.key.as_str()) {
                 continue;
             }
             let write = match claim.need {
@@ -105,7 +114,7 @@ impl LinkWrites {
                     Write::check(Table::Links, Key::new(claim.key.as_str()), claim.condition(link))
                 }
             };
-            self.0.push((write, Some(claim.name.clone())));
+            self.writes.push((write, Some(claim.name.clone())));
         }
         Ok(self)
     }

@@ -1,18 +1,17 @@
 //! The items of the links table, and a link's history.
 
+use std::pin::pin;
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
-use waypost_domain::link::{HistoryRecord, Tombstone};
+use waypost_domain::link::{ChangeKind, HistoryRecord, Tombstone};
 use waypost_domain::{Link, LinkId, Name, NameKey};
 
 use crate::backend::Range;
 use crate::documents::Stored;
 use crate::format::decode;
-use crate::{Cursor, Db, Item, Key, Page, StoreError, Table, Write};
-
-/// History entries can be large, and a transaction holds 4 MB.
-const HISTORY_DELETES_AT_ONCE: usize = 8;
+use crate::{Cursor, Db, Item, Key, Page, StoreError, Table};
 
 /// What one spelling of one name holds. No item is ever removed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -57,16 +56,23 @@ impl Db {
         self.partition_page(&history_partition(link), true, cursor, limit, |_| true).await
     }
 
-    pub async fn erase_history(&self, link: &LinkId) -> Result<(), StoreError> {
-        let history = Range::of(Table::Control, history_partition(link));
-        let some = Range { limit: Some(HISTORY_DELETES_AT_ONCE), wants_only_keys: true, ..history };
-        loop {
-            let items = self.range(some.clone()).await?.items;
-            if items.is_empty() {
-                return Ok(());
-            }
-            self.apply(items.into_iter().map(|item| Write::delete(Table::Control, item.key)).collect()).await?;
+    /// Gives `visit` a link's whole history, or the changes of one kind.
+    pub async fn each_change(
+        &self,
+        link: &LinkId,
+        kind: Option<ChangeKind>,
+        mut visit: impl FnMut(HistoryRecord),
+    ) -> Result<(), StoreError> {
+        let mut pages = pin!(self.pages(Range::of(Table::Control, history_partition(link))));
+        while let Some(items) = pages.try_next().await? {
+            let changes = items.iter().map(decode).collect::<Result<Vec<HistoryRecord>, _>>()?;
+            changes.into_iter().filter(|change| kind.is_none_or(|kind| change.kind == kind)).for_each(&mut visit);
         }
+        Ok(())
+    }
+
+    pub async fn erase_history(&self, link: &LinkId) -> Result<(), StoreError> {
+        self.delete_range(Range::of(Table::Control, history_partition(link))).await
     }
 }
 

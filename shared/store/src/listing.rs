@@ -1,167 +1,135 @@
-//! Lists a team's links from the indexes, with bounded work for each request.
+//! Reads a team's links from the indexes, which order them by when they were made.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use waypost_domain::click::clip;
-use waypost_domain::{AccountId, AliasType, DomainKey, Link, Status, TeamId};
+use waypost_domain::{Link, TeamId};
 
 use crate::backend::Range;
 use crate::links::link_of;
 use crate::tables::{BY_EXTERNAL_ID, BY_TEAM};
-use crate::{Condition, Cursor, Db, Item, Page, StoreError, Table};
-
-/// A lower-case copy of what `q` and `tag` look in, since DynamoDB compares only exactly.
-const SEARCH: &str = "searchText";
-/// A longer destination is searched in any case this far, and in its own case after.
-const SEARCHED_URL_BYTES: usize = 300;
-/// Stands around each tag in the search text. No tag or search can contain it.
-const TAG_MARK: char = '\u{1f}';
-/// A request reads at most this many megabytes of the index, about 60,000 ordinary links.
-const MAX_QUERIES_PER_PAGE: usize = 32;
-/// A page of very large links ends early, so that its reply fits in Lambda's 6 MB.
-const MAX_PAGE_BYTES: usize = 2 << 20;
-
-#[derive(Debug, Clone, Default)]
-pub struct LinkFilter {
-    pub external_id: Option<String>,
-    pub created_from: Option<Timestamp>,
-    /// Exclusive.
-    pub created_to: Option<Timestamp>,
-    pub alias_type: Option<AliasType>,
-    pub tag: Option<String>,
-    pub domain: Option<DomainKey>,
-    pub created_by: Option<AccountId>,
-    pub deleted: Option<bool>,
-    /// Leaves out the links that lack the field behind this status. Whether the rest have it depends on the time.
-    pub may_have_status: Option<Status>,
-    /// Part of a name, title, tag, external id or destination, in any case.
-    pub text: Option<String>,
-}
+use crate::{Db, Item, StoreError, Table};
 
 pub(crate) fn add_attributes(item: &mut Item, link: &Link) {
     item.set(BY_TEAM.partition_key, link.team.as_str());
     item.set(BY_TEAM.sort_key, position(link));
-    item.set(SEARCH, search_text(link));
     if let Some(external_id) = &link.settings.external_id {
         item.set(BY_EXTERNAL_ID.partition_key, external_key(&link.team, external_id));
     }
 }
 
-fn position(link: &Link) -> String {
-    format!("{}#{}", time_prefix(link.created_at), link.id)
+/// A link's place in its team's list.
+pub fn position(link: &Link) -> String {
+    format!("{}#{}", position_before(link.created_at), link.id)
 }
 
-fn time_prefix(time: Timestamp) -> String {
+/// After every link that was made earlier, and before every other.
+pub fn position_before(time: Timestamp) -> String {
     format!("{:015}", time.as_millisecond().max(0))
+}
+
+/// Between this position and any next one, since no id has a character as low as this.
+pub fn position_after(position: &str) -> String {
+    format!("{position}!")
+}
+
+/// The id of the link at a position.
+pub fn id_at(position: &str) -> &str {
+    position.split_once('#').map_or("", |(_, id)| id)
 }
 
 fn external_key(team: &TeamId, external_id: &str) -> String {
     format!("{team}#{external_id}")
 }
 
-fn search_text(link: &Link) -> String {
-    let settings = &link.settings;
-    let mut parts: Vec<&str> = link.names().map(|name| name.as_str()).collect();
-    parts.extend(settings.title.as_deref());
-    parts.extend(settings.external_id.as_deref());
-    parts.push(clip(settings.long_url.as_str(), SEARCHED_URL_BYTES));
-    let tags: String = settings.tags.iter().map(|tag| marked_tag(tag)).collect();
-    parts.join("\n").to_lowercase() + &tags
+/// The positions between two others, which are themselves left out. A missing end is open.
+#[derive(Debug, Clone, Default)]
+pub struct Stretch {
+    pub above: Option<String>,
+    pub below: Option<String>,
 }
 
-fn marked_tag(tag: &str) -> String {
-    format!("{TAG_MARK}{}{TAG_MARK}", tag.to_lowercase())
-}
-
-impl LinkFilter {
-    /// The same test as the index query makes, for a link that was found by its name.
-    pub fn accepts_apart_from_text(&self, link: &Link) -> bool {
-        self.external_id.as_ref().is_none_or(|id| link.settings.external_id.as_ref() == Some(id))
-            && self.created_from.is_none_or(|from| link.created_at >= from)
-            && self.created_to.is_none_or(|to| link.created_at < to)
-            && self.alias_type.is_none_or(|kind| link.code.kind() == kind)
-            && self.tag.as_ref().is_none_or(|tag| search_text(link).contains(&marked_tag(tag)))
-            && self.domain.as_ref().is_none_or(|domain| link.domain == *domain)
-            && self.created_by.as_ref().is_none_or(|account| link.created_by == *account)
-            && self.deleted.is_none_or(|deleted| link.deleted_at.is_some() == deleted)
+impl Stretch {
+    pub fn contains(&self, position: &str) -> bool {
+        self.above.as_deref().is_none_or(|above| above < position)
+            && self.below.as_deref().is_none_or(|below| position < below)
     }
 
-    /// Filtering in the database costs the same reads, and saves sending and parsing what does not match.
-    fn condition(&self) -> Option<Condition> {
-        let equals = |path, text: &str| Condition::Equals(path, text.into());
-        let in_search = |text: &String| {
-            Condition::Contains(SEARCH, text.to_lowercase())
-                .or(Condition::Contains("doc.link.settings.longUrl", text.clone()))
-        };
-        let is_deleted = Condition::Has("doc.link.deletedAt");
-        let needed = self.may_have_status.and_then(|status| match status {
-            Status::Scheduled => Some("doc.link.settings.startsAt"),
-            Status::Expired => Some("doc.link.settings.expiresAt"),
-            Status::UsedUp => Some("doc.link.settings.maxClicks"),
-            Status::TakenDown => Some("doc.link.takedown"),
-            Status::Active | Status::Deleted | Status::Blocked => None,
-        });
-        let conditions = [
-            self.tag.as_deref().map(|tag| Condition::Contains(SEARCH, marked_tag(tag))),
-            self.text.as_ref().map(in_search),
-            self.alias_type.map(|kind| equals("doc.link.code.kind", &kind.to_string())),
-            self.domain.as_ref().map(|domain| equals("doc.link.domain", domain.as_str())),
-            self.created_by.as_ref().map(|account| equals("doc.link.createdBy", account.as_str())),
-            needed.map(Condition::Has),
-            self.deleted.map(|deleted| if deleted { is_deleted } else { !is_deleted }),
-        ];
-        let conditions: Vec<Condition> = conditions.into_iter().flatten().collect();
-        (!conditions.is_empty()).then_some(Condition::All(conditions))
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let starts_before_end = |one: &Self, other: &Self| one.above < other.below || other.below.is_none();
+        starts_before_end(self, other) && starts_before_end(other, self)
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        self.above <= other.above && (self.below.is_none() || (other.below.is_some() && other.below <= self.below))
+    }
+
+    /// Leaves out everything from `position` on.
+    pub fn ending_at(self, position: Option<String>) -> Self {
+        Self { below: self.below.into_iter().chain(position).min(), ..self }
+    }
+}
+
+/// One read of an index, which gives up to a megabyte.
+#[derive(Debug, Clone)]
+pub struct IndexRead<'a> {
+    pub team: &'a TeamId,
+    pub external_id: Option<&'a str>,
+    pub within: Stretch,
+    pub is_newest_first: bool,
+    pub limit: Option<usize>,
+}
+
+impl<'a> IndexRead<'a> {
+    pub fn of(team: &'a TeamId, within: Stretch) -> Self {
+        Self { team, external_id: None, within, is_newest_first: false, limit: None }
+    }
+}
+
+/// Links that are not parsed yet, so that another thread can do that.
+pub struct IndexPage {
+    items: Vec<Item>,
+    /// The position at which the read stopped, unless it is known to have reached the end.
+    pub last: Option<String>,
+}
+
+impl IndexPage {
+    pub fn links(self) -> Result<Vec<Arc<Link>>, StoreError> {
+        self.items.into_iter().filter_map(|item| link_of(item).transpose()).collect()
     }
 }
 
 impl Db {
-    /// Up to `limit` links that pass `filter` and `keep`, newest first.
-    pub async fn list_links(
-        &self,
-        team: &TeamId,
-        filter: &LinkFilter,
-        cursor: Option<Cursor>,
-        limit: usize,
-        keep: impl Fn(&Link) -> bool,
-    ) -> Result<Page<Arc<Link>>, StoreError> {
-        let (index, partition) = match &filter.external_id {
+    /// On DynamoDB an index follows the table by about a second.
+    pub async fn read_index(&self, read: IndexRead<'_>) -> Result<IndexPage, StoreError> {
+        let IndexRead { team, external_id, within: Stretch { above, below }, is_newest_first, limit } = read;
+        let (index, partition) = match external_id {
             Some(external_id) => (BY_EXTERNAL_ID, external_key(team, external_id)),
             None => (BY_TEAM, team.to_string()),
         };
-        // No position is a bare time, so these bounds take in `created_from` and leave out `created_to`.
-        let oldest = time_prefix(filter.created_from.unwrap_or(Timestamp::UNIX_EPOCH));
-        let newest = time_prefix(filter.created_to.unwrap_or(Timestamp::MAX));
-        let mut reached = cursor.map_or(newest.clone(), |cursor| cursor.0.min(newest));
+        let whole = Range::of(Table::Links, partition);
+        let page =
+            self.range(Range { index: Some(index), above, below, is_descending: is_newest_first, limit, ..whole });
+        page.await.map(|page| IndexPage { items: page.items, last: page.last })
+    }
 
-        let (mut items, mut bytes) = (Vec::<Arc<Link>>::new(), 0);
-        for round in 0..MAX_QUERIES_PER_PAGE {
-            let range = Range {
-                index: Some(index),
-                above: Some(oldest.clone()),
-                below: Some(reached.clone()),
-                is_descending: true,
-                // The first read takes a page, and one more to learn whether the list goes on. A filter that passes
-                // little makes the next ones grow, to the full megabyte.
-                limit: (round < 3).then(|| (limit + 1) << (3 * round)),
-                filter: filter.condition(),
-                ..Range::of(Table::Links, &partition)
-            };
-            let read = self.range(range).await?;
-            for item in read.items {
-                let Some(link) = link_of(item)?.filter(|link| keep(link)) else { continue };
-                if items.len() == limit || bytes > MAX_PAGE_BYTES {
-                    return Ok(Page { next: Some(Cursor(items.last().map_or(reached, |last| position(last)))), items });
-                }
-                bytes += link.settings.heap_bytes();
-                items.push(link);
-            }
-            match read.last {
-                Some(last) => reached = last,
-                None => return Ok(Page { items, next: None }),
+    /// A team's oldest links, or its oldest with one external id: up to `limit`, and one more if there is one.
+    pub async fn oldest_links(
+        &self,
+        team: &TeamId,
+        external_id: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Arc<Link>>, StoreError> {
+        let (mut links, mut within) = (Vec::new(), Stretch::default());
+        while links.len() <= limit {
+            let limit = Some(limit + 1 - links.len());
+            let page = self.read_index(IndexRead { external_id, limit, ..IndexRead::of(team, within.clone()) }).await?;
+            within.above.clone_from(&page.last);
+            links.extend(page.links()?);
+            if within.above.is_none() {
+                break;
             }
         }
-        Ok(Page { items, next: Some(Cursor(reached)) })
+        Ok(links)
     }
 }

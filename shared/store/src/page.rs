@@ -26,7 +26,7 @@ impl<T> Page<T> {
 
 /// The sort key after which a list goes on.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Cursor(pub(crate) String);
+pub struct Cursor(pub String);
 
 impl Cursor {
     pub fn parse(token: &str) -> Result<Self, Invalid> {

@@ -210,7 +210,7 @@ pub struct AuditRecord {
     pub at: Timestamp,
     pub action: String,
     pub account: Option<AccountId>,
-    /// As it was then, so that the entry still reads after the account is removed.
+    /// As it was then. It goes when the account does.
     pub email: Option<String>,
     pub key: Option<KeyId>,
     pub subject: String,

@@ -2,12 +2,15 @@
 
 use waypost_domain::secret::random_base62;
 
-use crate::backend::Action;
+use crate::backend::{Action, Range};
 use crate::{Condition, Db, Item, Key, StoreError, Table, Write};
 
 /// Stamped on every item that a commit puts. The SDK retries a write whose reply was lost, and the
 /// retry fails its own condition: finding our stamp on the item in the way shows that we succeeded.
 const WRITE_ID: &str = "writeId";
+
+/// Items can be large, and a transaction holds 4 MB.
+const DELETES_AT_ONCE: usize = 8;
 
 /// Names the state of an item as it was read, so that a write can require that it is unchanged.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,6 +83,25 @@ impl Db {
     /// Makes writes that have no conditions.
     pub(crate) async fn apply(&self, writes: Vec<Write>) -> Result<(), StoreError> {
         self.write(writes).await?.map_err(|_| StoreError::Item("an unconditional write was refused".to_owned()))
+    }
+
+    /// The same for any number of small ones that need not land together.
+    pub(crate) async fn apply_each(&self, writes: Vec<Write>) -> Result<(), StoreError> {
+        for some in writes.chunks(self.max_transaction_writes()) {
+            self.apply(some.to_vec()).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn delete_range(&self, range: Range) -> Result<(), StoreError> {
+        let some = Range { limit: Some(DELETES_AT_ONCE), wants_only_keys: true, ..range };
+        loop {
+            let items = self.range(some.clone()).await?.items;
+            if items.is_empty() {
+                return Ok(());
+            }
+            self.apply(items.into_iter().map(|item| Write::delete(some.table, item.key)).collect()).await?;
+        }
     }
 
     /// Says of each transaction whether it is known to have landed. One whose reply was lost can be refused by its

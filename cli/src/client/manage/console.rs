@@ -3,12 +3,12 @@
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::client::api::{Api, Connection};
+use crate::client::api::{Api, Connection, items_of};
 use crate::client::failure::Result;
 use crate::client::terminal::{self, plain};
 
 pub struct Console {
-    api: Api,
+    pub api: Api,
     json: bool,
 }
 
@@ -23,17 +23,7 @@ impl Console {
 
     /// Every page of a list.
     pub async fn all(&self, path: &[&str], query: &[(&str, Option<&str>)]) -> Result<Vec<Value>> {
-        let (mut items, mut cursor) = (Vec::new(), None::<String>);
-        loop {
-            let request =
-                self.api.get(path).query(query).query(&[("limit", Some("1000")), ("cursor", cursor.as_deref())]);
-            let mut page: Value = self.api.json(request).await?;
-            items.extend(page["items"].as_array_mut().into_iter().flat_map(std::mem::take));
-            cursor = page["nextCursor"].as_str().map(str::to_owned);
-            if cursor.is_none() {
-                return Ok(items);
-            }
-        }
+        Ok(items_of(&self.api.pages(self.api.get(path).query(query), usize::MAX, None).await?).to_vec())
     }
 
     pub async fn send(&self, method: Method, path: &[&str], body: Value) -> Result<Value> {

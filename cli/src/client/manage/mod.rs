@@ -4,9 +4,11 @@ mod console;
 mod domains;
 mod keys;
 mod sign_in;
+mod tags;
 mod users;
 
 pub use self::domains::Domains;
 pub use self::keys::Keys;
 pub use self::sign_in::SignIn;
+pub use self::tags::Tags;
 pub use self::users::{Teams, Users};

@@ -9,6 +9,8 @@ mod editing;
 mod importing;
 mod moderation;
 mod qr_codes;
+mod questions;
+mod searching;
 mod signing_in;
 mod stats;
 mod teams;

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use crate::harness::{Client, IPHONE, PREVIEWER, Request, TestApp, eventually, unique};
 
 /// Waits until the totals at `path` have this many clicks.
-async fn counted(owner: &Client, path: &str, clicks: u64) -> Value {
+pub async fn counted(owner: &Client, path: &str, clicks: u64) -> Value {
     eventually(&format!("{clicks} clicks at {path}"), async || {
         Some(owner.get(path).await.expect(200)).filter(|stats| stats["clicks"].as_u64() >= Some(clicks))
     })
     .await
 }
 
-async fn archived(owner: &Client, code: &str, clicks: usize) -> Vec<Value> {
+pub async fn archived(owner: &Client, code: &str, clicks: usize) -> Vec<Value> {
     eventually("the clicks in the archive", async || {
         let page = owner.get(&format!("/v1/urls/{code}/clicks")).await.expect(200);
         page["items"].as_array().filter(|items| items.len() >= clicks).cloned()
@@ -20,11 +20,16 @@ async fn archived(owner: &Client, code: &str, clicks: usize) -> Vec<Value> {
     .await
 }
 
-fn from_place(visit: Request, country: &str, city: &str) -> Request {
+pub fn from_place(visit: Request, country: &str, city: &str) -> Request {
     visit.header("cloudfront-viewer-country", country).header("cloudfront-viewer-city", city)
 }
 
-fn shares<const N: usize>(rows: [(&str, u64); N]) -> Value {
+/// Only the name and the clicks of each row.
+pub fn rows(list: &Value) -> Value {
+    list.as_array().unwrap().iter().map(|row| json!({"name": row["name"], "clicks": row["clicks"]})).collect()
+}
+
+pub fn shares<const N: usize>(rows: [(&str, u64); N]) -> Value {
     rows.map(|(name, clicks)| json!({"name": name, "clicks": clicks})).into_iter().collect()
 }
 
@@ -62,7 +67,8 @@ async fn visits_show_in_every_figure_of_the_link_and_its_team() {
         assert_eq!(devices["systems"], shares([("Windows", 2), ("iOS", 1)]));
         assert_eq!(devices["bots"], shares([("Prefetch", 1), ("Slack", 1)]));
         let routes = get("routes").await;
-        assert_eq!(routes["routes"], shares([("main", 2), ("rule 1", 1)]));
+        assert_eq!(rows(&routes["routes"]), shares([("main", 2), ("rule 1", 1)]));
+        assert_eq!(routes["routes"][1]["shortUrl"].is_string(), stats == "/v1/stats");
         assert_eq!(routes["sources"], shares([("link", 2), ("qr", 1)]));
 
         let cells: [[u64; 24]; 7] =
@@ -88,7 +94,9 @@ async fn a_link_with_no_clicks_has_zeros_for_every_day_asked() {
         "clicks": 0, "createdAt": link["createdAt"], "people": 0, "bots": 0, "imported": 0, "uniqueVisitors": 0,
         "today": 0, "lastClickAt": null,
     });
-    assert_eq!(owner.get(&stats).await.expect(200), nothing);
+    let mut totals = owner.get(&stats).await.expect(200);
+    assert!(totals.as_object_mut().unwrap().remove("asOf").unwrap().is_string());
+    assert_eq!(totals, nothing);
 
     let series = owner.get(&format!("{stats}/timeseries?from=2031-03-29&to=2031-03-31&tz=Europe/Berlin")).await;
     let starts = ["2031-03-28T23:00:00Z", "2031-03-29T23:00:00Z", "2031-03-30T22:00:00Z"];
@@ -206,7 +214,7 @@ async fn another_team_sees_none_of_it() {
     app.visitor().get(&format!("/{code}")).await;
     counted(&app.admin, &format!("/v1/stats?team={team}"), 1).await;
 
-    for route in ["stats", "stats/timeseries", "stats/geo", "clicks", "clicks?format=csv"] {
+    for route in ["stats", "stats/timeseries", "stats/geo", "stats/breakdown?by=city", "clicks", "clicks?format=csv"] {
         outsider.get(&format!("/v1/urls/{code}/{route}")).await.expect(404);
         app.visitor().get(&format!("/v1/urls/{code}/{route}")).await.expect(401);
     }
@@ -230,6 +238,13 @@ async fn a_bad_question_is_refused_by_name() {
         ("stats?form=2031-03-01", "form"),
         ("stats/timeseries?interval=minute", "interval"),
         ("stats/timeseries?interval=hour&from=0001-01-01&to=8999-01-01", "interval"),
+        ("stats?compare=previous", "compare"),
+        ("stats?country=Germany", "country"),
+        ("stats/geo?device=phone", "device"),
+        ("stats/geo?route=variant1", "route"),
+        ("stats/breakdown?by=colour", "by"),
+        ("stats/breakdown?by=city&cursor=bm90", "cursor"),
+        ("clicks?source=poster", "source"),
         ("clicks?limit=0", "limit"),
         ("clicks?cursor=nonsense", "cursor"),
         ("clicks?format=xml", "format"),
@@ -240,4 +255,33 @@ async fn a_bad_question_is_refused_by_name() {
         .get(&format!("/v1/urls/{code}/stats?from=2031-03-01T00:00:00%2B05:30&to=2031-03-02T00:00:00+05:30"))
         .await
         .expect(200);
+}
+
+#[tokio::test]
+async fn a_variant_keeps_its_number_and_no_number_is_given_twice() {
+    let app = TestApp::any().await;
+    let owner = app.member().await;
+    let variants = |pages: &[&str]| -> Value {
+        pages.iter().map(|page| json!({"longUrl": format!("https://example.com/{page}"), "weight": 1})).collect()
+    };
+    let code = owner.shorten(json!({"longUrl": "https://example.com/", "variants": variants(&["a", "b", "c"])})).await;
+    let steps: [(&[&str], Value); 4] = [
+        (&["c", "b"], json!([3, null])),
+        (&["b"], json!([2])),
+        // Neither the number of `a` nor that of `c` comes back.
+        (&["a", "b"], json!([4, null])),
+        (&["a"], json!([4])),
+    ];
+    for (version, (pages, numbers)) in (1..).zip(steps) {
+        let edit = json!({"version": version, "variants": variants(pages)});
+        let link = owner.patch(&format!("/v1/urls/{code}"), edit).await.expect(200);
+        assert_eq!(
+            link["variants"].as_array().unwrap().iter().map(|it| it["number"].clone()).collect::<Value>(),
+            numbers
+        );
+    }
+    app.visitor().get(&format!("/{code}")).await.leads_to("https://example.com/a");
+    counted(&owner, &format!("/v1/urls/{code}/stats"), 1).await;
+    let routes = owner.get(&format!("/v1/urls/{code}/stats/routes")).await.expect(200);
+    assert_eq!(routes["routes"], shares([("variant 4", 1)]));
 }

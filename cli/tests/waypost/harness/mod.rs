@@ -50,6 +50,7 @@ impl Local {
     pub async fn sweep(&self) {
         self.app.jobs.remove_lapsed().await.unwrap();
         self.app.jobs.run_due().await.unwrap();
+        self.app.upkeep.run().await.unwrap();
     }
 
     pub fn faults(&self) -> &Faults {

@@ -10,12 +10,15 @@ use utoipa::IntoParams;
 use waypost_domain::Caller;
 use waypost_redirect::Viewer;
 use waypost_service::links::aliases::{AliasCheck, AliasQuery};
+use waypost_service::links::erasure::{Erased, NewErasure};
 use waypost_service::links::qr::QrFormat;
-use waypost_service::links::{HistoryEntry, Idempotency, LinkAddress, LinkPatch, LinkQuery, LinkView, NewLink};
+use waypost_service::links::{HistoryEntry, Idempotency, LinkAddress, LinkFilters, LinkPatch, LinkView, NewLink};
+use waypost_service::search::LinkQuery;
 use waypost_service::{App, Error, List, Paging};
 
 use crate::extract::{
-    Address, Authorized, Json, MAX_BODY_BYTES, MAX_PUBLIC_BODY_BYTES, OnDomain, Params, Segment, parse_json, read_body,
+    Address, Authorized, Json, MAX_BODY_BYTES, MAX_PUBLIC_BODY_BYTES, OnDomain, Params, Query, Segment, parse_json,
+    read_body,
 };
 use crate::problem::Problem;
 
@@ -91,15 +94,15 @@ pub async fn create_link_at_api(
     create_link(app, caller, viewer, request).await
 }
 
-/// List the team's links, newest first
-#[utoipa::path(get, path = "/v1/urls", tag = "Links", security(("key" = ["read"])), params(LinkQuery),
+/// List, search or sort the team's links
+#[utoipa::path(get, path = "/v1/urls", tag = "Links", security(("key" = ["read"])), params(LinkQuery, LinkFilters),
     responses((status = 200, description = "A page of links", body = List<LinkView>)))]
 pub async fn list_links(
     State(app): State<App>,
     caller: Authorized,
-    Params(query): Params<LinkQuery>,
+    query: Query,
 ) -> Result<Json<List<LinkView>>, Problem> {
-    Ok(Json(app.links.list_links(&caller, &query).await?))
+    Ok(Json(app.search.links(&caller, &query.finish_as_links()?).await?))
 }
 
 /// Get a link
@@ -258,4 +261,18 @@ pub async fn check_alias_at_api(
     query: Params<AliasQuery>,
 ) -> Result<Json<AliasCheck>, Problem> {
     check_alias(app, caller, query).await
+}
+
+/// Erase an external id, and who made its clicks
+///
+/// Its links lose it and go on redirecting. Within a day their clicks so far lose their cities, visitors and user
+/// agents, and so does any other click that carries it. Totals stay.
+#[utoipa::path(post, path = "/v1/erasures", tag = "Links", security(("key" = ["write"])), request_body = NewErasure,
+    responses((status = 202, description = "The erasure has begun", body = Erased)))]
+pub async fn erase_external_id(
+    State(app): State<App>,
+    caller: Authorized,
+    Json(new): Json<NewErasure>,
+) -> Result<(StatusCode, Json<Erased>), Problem> {
+    Ok((StatusCode::ACCEPTED, Json(app.links.erase_external_id(&caller, &new).await?)))
 }

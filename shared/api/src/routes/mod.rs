@@ -9,6 +9,7 @@ mod moderation;
 mod sign_in;
 mod stats;
 mod status;
+mod tags;
 mod teams;
 mod transfer;
 
@@ -36,6 +37,7 @@ pub fn read() -> Routes {
         .routes(routes!(links::get_link))
         .routes(routes!(links::get_history))
         .routes(routes!(links::get_qr_code))
+        .routes(routes!(tags::list_tags))
 }
 
 pub fn update() -> Routes {
@@ -43,10 +45,14 @@ pub fn update() -> Routes {
         .routes(routes!(links::edit_link))
         .routes(routes!(links::restore_link))
         .routes(routes!(bulk::edit_links))
+        .routes(routes!(tags::rename_tag, tags::remove_tag))
 }
 
 pub fn delete() -> Routes {
-    Routes::new().routes(routes!(links::delete_link)).routes(routes!(bulk::delete_links))
+    Routes::new()
+        .routes(routes!(links::delete_link))
+        .routes(routes!(bulk::delete_links))
+        .routes(routes!(links::erase_external_id))
 }
 
 pub fn alias_check() -> Routes {
@@ -62,6 +68,7 @@ pub fn stats() -> Routes {
         .routes(routes!(stats::get_link_devices))
         .routes(routes!(stats::get_link_routes))
         .routes(routes!(stats::get_link_heatmap))
+        .routes(routes!(stats::get_link_breakdown))
         .routes(routes!(stats::list_clicks))
         .routes(routes!(stats::get_team_totals))
         .routes(routes!(stats::get_team_series))
@@ -70,6 +77,7 @@ pub fn stats() -> Routes {
         .routes(routes!(stats::get_team_devices))
         .routes(routes!(stats::get_team_routes))
         .routes(routes!(stats::get_team_heatmap))
+        .routes(routes!(stats::get_team_breakdown))
         .routes(routes!(stats::list_link_totals))
 }
 

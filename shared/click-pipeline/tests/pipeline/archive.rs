@@ -1,4 +1,3 @@
-use jiff::SignedDuration;
 use waypost_archive::{Hour, Position, Search};
 use waypost_domain::{Click, Route};
 
@@ -49,8 +48,13 @@ async fn pages_give_each_click_once_before_and_after_compaction() {
     let hour = Hour::containing(ms(NINE));
     for files in [4, 1] {
         assert_eq!(rig.files("archive").len(), files);
-        let mut search =
-            Search { link: "b", from: Position::start_of(0), before: Position::start_of(i64::MAX), limit: 2_501 };
+        let mut search = Search {
+            link: "b",
+            from: Position::start_of(0),
+            before: Position::start_of(i64::MAX),
+            limit: 2_501,
+            is_wanted: &|_, _| true,
+        };
         let mut found = Vec::new();
         while let page @ [.., (last, _)] = &rig.archive.search(hour, search).await.unwrap()[..] {
             found.extend(page.iter().map(|(position, _)| (position.at_ms, position.id)));
@@ -89,14 +93,15 @@ async fn a_search_beside_compaction_misses_nothing() {
 #[tokio::test]
 async fn maintenance_expires_old_hours_and_a_damaged_file_stops_no_other() {
     let rig = Rig::new();
+    rig.keep_up(time(NINE), 2).await.unwrap();
     for at_ms in [-DAY_MS, -1, 0, 1, DAY_MS, DAY_MS + 1].map(|offset| ms(NINE) + offset) {
-        rig.archive.store(&batch(&[click("a", at_ms)])).await.unwrap();
+        rig.index().store(&batch(&[click("a", at_ms)])).await.unwrap();
     }
     rig.archive.set_aside(time("2031-02-01T00:00:00Z"), &[b"old"]).await.unwrap();
     rig.archive.set_aside(time(NINE), &[b"new", b"\xff"]).await.unwrap();
     std::fs::write(&rig.files("archive/clicks/day=2031-03-02")[0], "not Parquet at all").unwrap();
 
-    let outcome = rig.archive.maintain(time("2031-03-03T09:30:00Z"), SignedDuration::from_hours(48)).await;
+    let outcome = rig.keep_up(time("2031-03-03T09:30:00Z"), 2).await;
     assert!(outcome.is_err());
     assert!(!rig.folder.path().join("archive/clicks/day=2031-02-28").exists());
     assert_eq!(rig.files("archive/clicks/day=2031-03-01").len(), 1);
@@ -104,4 +109,23 @@ async fn maintenance_expires_old_hours_and_a_damaged_file_stops_no_other() {
     assert_eq!(rig.files("archive/clicks/day=2031-03-02").len(), 2);
     let unreadable: Vec<_> = rig.files("archive/unreadable").iter().flat_map(std::fs::read_to_string).collect();
     assert_eq!(unreadable, ["6e6577\nff\n"]);
+}
+
+#[tokio::test]
+async fn the_upkeep_makes_as_many_requests_with_a_long_past_as_with_a_short_one() {
+    let mut requests = Vec::new();
+    for hours in [3, 300] {
+        let mut rig = Rig::new();
+        rig.archive_to_bucket();
+        let past: Vec<_> =
+            (1..=hours).map(|hour| click("a", ms("2031-02-20T00:00:00Z") - hour * DAY_MS / 24)).collect();
+        rig.archive.store(&batch(&past)).await.unwrap();
+        rig.keep_up(time(NINE), 730).await.unwrap();
+
+        let calls = rig.faults.record();
+        rig.index().store(&batch(&[click("a", ms(NINE))])).await.unwrap();
+        rig.keep_up(time(NINE), 730).await.unwrap();
+        requests.push(calls.lock().iter().filter(|call| call.is_for_s3()).count());
+    }
+    assert!(requests[0] == requests[1] && requests[0] < 20, "{requests:?}");
 }

@@ -9,7 +9,7 @@ use waypost_faults::Fault;
 use waypost_store::Table;
 use waypost_store::backend::Range;
 
-use crate::rig::{DAY_MS, Rig, SHARD, batch, click, is_write, ms};
+use crate::rig::{DAY_MS, Rig, SHARD, batch, breakdown, click, is_write, ms, team_figures};
 
 /// Enough days, on two links, that counting them takes several folds.
 fn three_weeks() -> Vec<Click<'static>> {
@@ -18,7 +18,7 @@ fn three_weeks() -> Vec<Click<'static>> {
 }
 
 async fn team_clicks(rig: &Rig) -> u64 {
-    rig.ledgers.team_figures(&"team".into(), TimeRange::ALL).await.unwrap().counts().clicks()
+    team_figures(&rig.ledgers, "team").await.counts.clicks()
 }
 
 #[tokio::test]
@@ -131,9 +131,9 @@ async fn hostile_fields_lose_no_click_and_swell_no_item() {
 
     let figures = rig.figures("a", TimeRange::ALL).await;
     for dimension in [Dimension::Country, Dimension::City, Dimension::Referrer] {
-        assert_eq!(figures.breakdown(dimension).iter().map(|share| share.clicks).sum::<u64>(), 3_000);
+        assert_eq!(breakdown(&figures, dimension).iter().map(|(_, clicks)| clicks).sum::<u64>(), 3_000);
     }
-    assert!(figures.breakdown(Dimension::City).iter().all(|share| !share.name.contains(char::is_control)));
+    assert!(breakdown(&figures, Dimension::City).iter().all(|(name, _)| !name.contains(char::is_control)));
     assert!(calls.lock().iter().all(|call| call.body.len() < 1_000_000));
 }
 
@@ -146,9 +146,9 @@ async fn a_name_that_rises_late_still_enters_a_full_ranking() {
     for sequence in 900..920 {
         rig.count(SHARD, sequence, &[Click { referrer: "Rising.example", ..click("a", 0) }]).await;
     }
-    let referrers = rig.figures("a", TimeRange::ALL).await.breakdown(Dimension::Referrer);
-    assert_eq!((&*referrers[0].name, &*referrers[1].name), ("other", "rising.example"));
-    assert!((17..=20).contains(&referrers[1].clicks));
+    let referrers = breakdown(&rig.figures("a", TimeRange::ALL).await, Dimension::Referrer);
+    assert_eq!((&*referrers[0].0, &*referrers[1].0), ("other", "rising.example"));
+    assert!((17..=20).contains(&referrers[1].1));
 }
 
 #[tokio::test]
@@ -159,5 +159,8 @@ async fn an_imported_total_is_added_to_its_team_once() {
     add_imported(&rig.faulty_db, &"team".into(), &links[..120]).await.unwrap();
     add_imported(&rig.faulty_db, &"team".into(), &links).await.unwrap();
     let imported = imported(&rig.db, &"team".into()).await.unwrap();
-    assert_eq!((imported.clicks, imported.top_links().next()), (150 * 151 / 2, Some(("150", 150))));
+    assert_eq!(
+        (imported.clicks, imported.top_links().max_by_key(|(_, total)| *total)),
+        (150 * 151 / 2, Some(("150", 150)))
+    );
 }

@@ -1,5 +1,7 @@
 //! A read gives the same figures whether clicks are gathered in memory, in the ledgers, or on their way there.
 
+use std::sync::Arc;
+
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use waypost_analytics::{Aggregator, Dimension, Gathering, Ledgers, TimeRange, erase};
@@ -8,23 +10,24 @@ use waypost_faults::Fault;
 use waypost_sqlite::Sqlite;
 use waypost_store::Db;
 
-use crate::rig::{DAY_MS, Rig, SHARD, batch, click, is_write};
+use crate::rig::{DAY_MS, Rig, SHARD, batch, breakdown, click, is_write, team_figures};
 
 const LINKS: [&str; 5] = ["a", "b", "c", "d", "e"];
 
-fn gathering(clicks: &[Click], first_sequence: usize) -> Gathering {
+fn gathering(clicks: &[Click], first_sequence: usize) -> Arc<Gathering> {
     let sequences = (first_sequence as u64..).take(clicks.len()).collect();
-    Gathering::new(SHARD, batch(clicks), sequences, (first_sequence + clicks.len()) as u64)
+    Gathering::new(SHARD, batch(clicks), sequences, (first_sequence + clicks.len()) as u64).into()
 }
 
 /// Each link's total, and its figures' total and countries.
 async fn reading(ledgers: &Ledgers) -> Vec<(u64, u64, Vec<(String, u64)>)> {
     let links = LINKS.map(LinkId::from);
     let (totals, figures) = (ledgers.totals(&links).await, ledgers.link_figures(&links, TimeRange::ALL).await);
-    let read = totals.unwrap().into_iter().zip(figures.unwrap()).map(|(total, figures)| {
-        let countries = figures.breakdown(Dimension::Country).into_iter().map(|share| (share.name, share.clicks));
-        (total.clicks(), figures.counts().clicks(), countries.collect())
-    });
+    let read = totals
+        .unwrap()
+        .into_iter()
+        .zip(figures.unwrap())
+        .map(|(total, figures)| (total.clicks(), figures.counts.clicks(), breakdown(&figures, Dimension::Country)));
     read.collect()
 }
 
@@ -58,7 +61,7 @@ async fn gathered_clicks_read_as_counted_ones_at_every_step() {
             assert_eq!(reading(&ledgers).await, reading(&rig.ledgers).await);
         }
     }
-    assert_eq!(ledgers.team_figures(&"team".into(), TimeRange::ALL).await.unwrap().counts().clicks(), 1_200);
+    assert_eq!(team_figures(&ledgers, "team").await.counts.clicks(), 1_200);
 }
 
 #[tokio::test]

@@ -2,17 +2,17 @@ use std::fs;
 use std::io::Write;
 use std::time::Duration;
 
-use jiff::SignedDuration;
-use waypost_analytics::{Ledgers, TimeRange};
+use waypost_analytics::Ledgers;
+use waypost_click_index::ClickIndex;
 use waypost_click_pipeline::{FOLDER, Pipeline};
 use waypost_domain::Click;
 use waypost_faults::Fault;
 
-use crate::rig::{Rig, click, is_write, ms};
+use crate::rig::{Rig, click, is_write, ms, team_figures};
 
 fn start(rig: &Rig) -> std::io::Result<Pipeline> {
-    let (ledgers, archive) = (Ledgers::new(rig.faulty_db.clone()), rig.archive.clone());
-    Pipeline::start(rig.folder.path(), ledgers, archive, rig.clock.clone(), SignedDuration::from_hours(24))
+    let index = ClickIndex::local(rig.faulty_db.clone(), rig.archive.clone());
+    Pipeline::start(rig.folder.path(), Ledgers::new(rig.faulty_db.clone()), index, rig.clock.clone())
 }
 
 fn at() -> i64 {
@@ -151,8 +151,7 @@ async fn clicks_that_were_only_gathered_when_it_stopped_are_counted_once() {
     let rig = Rig::new();
     rig.faults.set(|call| (is_write(call) && call.body.contains("link#")).then_some(Fault::Fail));
     run(&rig, 25).await;
-    let team_clicks =
-        async || rig.ledgers.team_figures(&"team".into(), TimeRange::ALL).await.unwrap().counts().clicks();
+    let team_clicks = async || team_figures(&rig.ledgers, "team").await.counts.clicks();
     assert_eq!((rig.clicks("a").await, team_clicks().await), (0, 25));
     rig.faults.clear();
     run(&rig, 5).await;

@@ -6,7 +6,7 @@ use waypost_domain::{Click, Route};
 use waypost_faults::Fault;
 use waypost_store::{Item, Key, StoreError, Table, Value, Write};
 
-use crate::rig::{DAY_MS, Rig, SHARD, batch, click, ms, time};
+use crate::rig::{DAY_MS, Rig, SHARD, batch, breakdown, click, ms, time};
 
 /// Counts one click at each time, and returns the start and clicks of the first `points` from `from`.
 async fn series(times: &[&str], zone: &str, interval: Interval, from: &str, points: usize) -> Vec<(String, u64)> {
@@ -76,13 +76,10 @@ async fn breakdowns_and_the_heatmap_count_people_and_bots_are_named() {
     rig.count(SHARD, 0, &clicks).await;
     let figures = rig.figures("a", TimeRange::ALL).await;
     let rows = |dimension| {
-        let row = |share: waypost_analytics::Share| {
-            format!("{}{} {}", share.country.unwrap_or_default(), share.name, share.clicks)
-        };
-        figures.breakdown(dimension).into_iter().map(row).collect::<Vec<_>>()
+        breakdown(&figures, dimension).into_iter().map(|(name, clicks)| format!("{name} {clicks}")).collect::<Vec<_>>()
     };
     assert_eq!(rows(Dimension::Country), ["FR 2", "US 1"]);
-    assert_eq!(rows(Dimension::City), ["FRParis 2", "USParis 1"]);
+    assert_eq!(rows(Dimension::City), ["FR/Paris 2", "US/Paris 1"]);
     assert_eq!(rows(Dimension::Referrer), ["direct 2", "other 1"]);
     assert_eq!(rows(Dimension::Route), ["rule 1 2", "variant 2 1"]);
     assert_eq!(rows(Dimension::Source), ["link 2", "qr 1"]);
@@ -101,7 +98,7 @@ async fn every_range_of_days_has_exactly_its_own_clicks() {
     for (from, to) in [(0, 45), (0, 7), (7, 35), (6, 36), (8, 9), (34, 45), (44, 45), (3, 3)] {
         let figures = rig.figures("a", TimeRange { from: day(from), to: day(to) }).await;
         let expected = 8 * (to - from) as u64;
-        assert_eq!((figures.counts().people, figures.broken_down.people), (expected, expected));
+        assert_eq!((figures.counts.people, figures.broken_down.people), (expected, expected));
         assert!(figures.unique_visitors().abs_diff(expected) <= 1);
     }
 }
@@ -120,7 +117,7 @@ async fn a_read_that_a_fold_overtakes_counts_nothing_twice() {
     let (links, slow) = (["a".into()], Ledgers::new(rig.faulty_db.clone()));
     let (figures, ()) = tokio::join!(slow.link_figures(&links, TimeRange::ALL), fold);
     let figures = figures.unwrap().remove(0);
-    assert!(matches!(figures.counts().clicks(), 600 | 900), "{:?}", figures.counts());
+    assert!(matches!(figures.counts.clicks(), 600 | 900), "{:?}", figures.counts);
     assert!(
         figures.series(&[jiff::Timestamp::UNIX_EPOCH, time("1970-01-02T00:00:00Z"), time("1970-01-03T00:00:00Z")])[1]
             .clicks

@@ -1,15 +1,16 @@
 //! A data folder with a DynamoDB that can be made to fail, and short ways to count and to read.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use aws_sdk_s3::config::retry::RetryConfig;
 use aws_sdk_s3::config::{BehaviorVersion, Credentials, Region, SharedHttpClient};
 use jiff::Timestamp;
 use tempfile::TempDir;
-use waypost_analytics::{Aggregator, Figures, Ledgers, Source, TimeRange};
+use waypost_analytics::{Aggregator, Detail, Dimension, Figures, Ledgers, Owner, Source, TimeRange};
 use waypost_archive::{Archive, Hour, Position, RawClick, Search};
 use waypost_click_batch::Batch;
+use waypost_click_index::{ClickIndex, Upkeep};
 use waypost_click_pipeline::made_up::Target;
 use waypost_domain::{Click, Clock};
 use waypost_faults::{Bucket, Call, Emulator, Faults};
@@ -58,6 +59,18 @@ impl Rig {
         bucket
     }
 
+    /// As a function has it, over the failing stores.
+    pub fn index(&self) -> ClickIndex {
+        ClickIndex::on_a_stack(self.faulty_db.clone(), self.archive.clone())
+    }
+
+    /// One run of the upkeep, with a retention of `days`.
+    pub async fn keep_up(&self, now: Timestamp, days: i64) -> Result<(), Box<dyn std::error::Error>> {
+        let mut upkeep = Upkeep::start(&self.index(), now, Instant::now() + Duration::from_secs(3_600)).await?;
+        upkeep.index_new_clicks().await?;
+        Ok(upkeep.tidy_archive(now - jiff::SignedDuration::from_hours(24 * days)).await?)
+    }
+
     /// Numbers the clicks from `first_sequence`.
     pub async fn count(&self, source: Source<'_>, first_sequence: usize, clicks: &[Click<'_>]) {
         let sequences: Vec<_> = (first_sequence..).take(clicks.len()).collect();
@@ -69,13 +82,18 @@ impl Rig {
     }
 
     pub async fn clicks(&self, link: &str) -> u64 {
-        self.figures(link, TimeRange::ALL).await.counts().clicks()
+        self.figures(link, TimeRange::ALL).await.counts.clicks()
     }
 
     /// All of one hour's, newest first.
     pub async fn archived(&self, link: &str, at_ms: i64) -> Vec<RawClick> {
-        let search =
-            Search { link, from: Position::start_of(0), before: Position::start_of(i64::MAX), limit: usize::MAX };
+        let search = Search {
+            link,
+            from: Position::start_of(0),
+            before: Position::start_of(i64::MAX),
+            limit: usize::MAX,
+            is_wanted: &|_, _| true,
+        };
         self.archive
             .search(Hour::containing(at_ms), search)
             .await
@@ -95,6 +113,19 @@ impl Rig {
         }
         walk(self.folder.path().join(under))
     }
+}
+
+pub async fn team_figures(ledgers: &Ledgers, team: &str) -> Figures {
+    ledgers.figures(Owner::Team(&team.into()), TimeRange::ALL, Detail::Breakdowns).await.unwrap()
+}
+
+/// Largest first, with `other` for the names that were dropped.
+pub fn breakdown(figures: &Figures, dimension: Dimension) -> Vec<(String, u64)> {
+    let ranking = figures.ranking(dimension);
+    let rows = ranking.names().chain([("other", ranking.other())]).filter(|(_, clicks)| *clicks > 0);
+    let mut rows: Vec<_> = rows.map(|(name, clicks)| (name.to_owned(), clicks)).collect();
+    rows.sort_by(|one, other| (other.1, &one.0).cmp(&(one.1, &other.0)));
+    rows
 }
 
 pub fn batch(clicks: &[Click]) -> Batch {

@@ -16,11 +16,12 @@ use tokio::sync::Notify;
 use waypost_analytics::{Counts, Dimension, Figures, Interval, Source, TimeRange};
 use waypost_archive::Hour;
 use waypost_click_batch::Batch;
+use waypost_click_index::{Selection, Wanted};
 use waypost_click_pipeline::made_up::ClickGenerator;
 use waypost_domain::Click;
 use waypost_faults::Fault;
 
-use crate::rig::{Rig, is_write, sized, targets, time};
+use crate::rig::{Rig, breakdown, is_write, sized, targets, team_figures, time};
 
 const SEED: u64 = 3;
 const PHASES: usize = 10;
@@ -134,7 +135,7 @@ impl Stream {
         for shard in 0..self.shards.len() {
             while self.shards[shard].archived < self.shards[shard].records.len() {
                 let (batch, _, end) = self.deliver(shard, self.shards[shard].archived);
-                let has_failed = rig.archive.store(&batch).await.is_err();
+                let has_failed = rig.index().store(&batch).await.is_err();
                 if !self.happens("archiving failed", f64::from(has_failed)) {
                     self.shards[shard].archived = self.checkpoint(self.shards[shard].archived, end);
                 }
@@ -185,7 +186,7 @@ fn inject_faults(rig: &Rig, crash: Arc<Notify>, writes_between_crashes: u32) -> 
 
 fn check(subject: &str, figures: &Figures, expected: &Expected) {
     let total: Counts = expected.clicks.iter().map(|(_, counts)| *counts).sum();
-    assert_eq!((figures.counts(), figures.broken_down), (total, total), "{subject}");
+    assert_eq!((figures.counts, figures.broken_down), (total, total), "{subject}");
 
     for (zone, interval, format) in
         [("America/New_York", Interval::Day, "%F"), ("Asia/Kathmandu", Interval::Hour, "%F %H")]
@@ -203,7 +204,7 @@ fn check(subject: &str, figures: &Figures, expected: &Expected) {
     }
 
     use Dimension::*;
-    let sum = |dimension| figures.breakdown(dimension).iter().map(|share| share.clicks).sum::<u64>();
+    let sum = |dimension| breakdown(figures, dimension).iter().map(|(_, clicks)| clicks).sum::<u64>();
     assert_eq!(
         [Country, City, Referrer, Device, Browser, System, Route, Source].map(sum),
         [total.people; 8],
@@ -211,8 +212,7 @@ fn check(subject: &str, figures: &Figures, expected: &Expected) {
     );
     assert_eq!(sum(Bot), total.bots, "{subject}");
     assert_eq!(figures.heatmap(&TimeZone::UTC).as_flattened().iter().sum::<u64>(), total.people, "{subject}");
-    let countries: BTreeMap<_, _> =
-        figures.breakdown(Country).into_iter().map(|share| (share.name, share.clicks)).collect();
+    let countries: BTreeMap<_, _> = breakdown(figures, Country).into_iter().collect();
     assert_eq!(countries, expected.countries, "{subject}");
 }
 
@@ -264,21 +264,28 @@ async fn counts_equal_a_plain_count_whatever_goes_wrong() {
         stream.count(&rig, &crash).await;
         stream.archive(&rig).await;
         stream.replay(&rig).await;
+        // A run that meets a fault stops wherever it stands, and must lose nothing.
+        for _ in 0..3 {
+            let outcome = rig.keep_up(time(PERIOD[1]), 365).await;
+            stream.happens("upkeep failed", f64::from(outcome.is_err()));
+        }
     }
 
     for (subject, expected) in &expected {
         let figures = match subject.starts_with("team") {
-            true => rig.ledgers.team_figures(&(*subject).into(), TimeRange::ALL).await.unwrap(),
+            true => team_figures(&rig.ledgers, subject).await,
             false => rig.figures(subject, TimeRange::ALL).await,
         };
         check(subject, &figures, expected);
     }
-    let maintain = async || rig.archive.maintain(time(PERIOD[1]), jiff::SignedDuration::from_hours(24 * 365)).await;
-    // A run that meets faults may leave some hours as they were, and must lose nothing.
-    _ = maintain().await;
     rig.faults.clear();
-    maintain().await.unwrap();
-    let rows = |key: &String| key.rsplit('/').next()?.split('-').nth(2)?.parse::<usize>().ok();
+    rig.keep_up(time(PERIOD[1]), 365).await.unwrap();
+    for (team, expected) in expected.iter().filter(|(subject, _)| subject.starts_with("team")) {
+        let view = rig.index().view(&[(*team).into()], None, &[TimeRange::ALL], time(PERIOD[1])).await.unwrap();
+        let wanted = Wanted { timeline: true, dimensions: Dimension::ALL[..9].to_vec(), ..Wanted::default() };
+        check(team, &view.scan(&Selection::default(), &wanted).await.unwrap().figures, expected);
+    }
+    let rows = |key: &String| key.strip_prefix("clicks/")?.rsplit('/').next()?.split('-').nth(2)?.parse::<usize>().ok();
     assert_eq!(bucket.keys().iter().flat_map(rows).sum::<usize>(), clicks);
 
     let injected = injected.lock();

@@ -4,9 +4,14 @@ use askama::Template;
 use axum::Json;
 use axum::extract::Path;
 use axum::response::IntoResponse;
-use jiff::ToSpan;
 use jiff::tz::TimeZone;
-use waypost_service::stats::{Interval, Point, Share, Snapshot, Subject, TopLink, Totals, When};
+use jiff::{Timestamp, ToSpan};
+use waypost_api::extract::Query;
+use waypost_service::links::{LinkAddress, LinkFilters};
+use waypost_service::stats::{
+    ClickFilters, Interval, OlderClicks, Part, Point, Question, Share, Snapshot, Subject, TopLink, Totals, Treatment,
+    When,
+};
 use waypost_service::{Paging, Result};
 
 use crate::charts::{self, Bars, HeatmapCell, Map, Ranking};
@@ -14,8 +19,7 @@ use crate::countries;
 use crate::fields::Fields;
 use crate::page::Page;
 use crate::session::Session;
-use crate::text::capitalised;
-use waypost_service::links::LinkAddress;
+use crate::text::{capitalised, without_scheme};
 
 /// Each with the number of days that it covers, up to today.
 const RANGES: [(&str, &str, Option<i32>); 6] = [
@@ -38,8 +42,8 @@ pub struct Figures {
     /// The range and the subject, for the live count and the download.
     pub query: String,
     pub bars: Bars,
-    /// What the map and the rankings add up to.
-    pub broken_down: u64,
+    /// Each filter in the page's URL, with one of its values.
+    pub filters: Vec<(&'static str, String)>,
     pub map: Map,
     pub countries: Ranking,
     pub rankings: Vec<Ranking>,
@@ -61,28 +65,33 @@ pub async fn show_overview(session: Session) -> Page {
 
 /// The script asks for this every few seconds.
 pub async fn live(session: Session) -> Page {
-    let link = session.query.filled("link").map(|id| Subject::Link(LinkAddress::of(&id)));
+    let link = session.query.filled("of").map(|id| Subject::Link(LinkAddress::of(&id)));
     let subject = link.unwrap_or_else(|| Subject::Team(session.query.filled("team")));
-    let stats = session.app.stats.read(&session.caller, &subject, &when(&session.query)).await?;
-    Ok(Json(session.app.stats.totals(&stats).await?).into_response())
+    let stats = session.app.stats.read(&session.caller, &subject, &question(&session.query)?, &[Part::Totals]).await?;
+    Ok(Json(stats.totals).into_response())
 }
 
 pub async fn download_clicks(Path(id): Path<String>, session: Session) -> Page {
-    let csv = session
-        .app
-        .stats
-        .clicks_csv(&session.caller, &LinkAddress::of(&id), &when(&session.query), &Paging::default())
-        .await?;
+    let (link, question) = (Subject::Link(LinkAddress::of(&id)), question(&session.query)?);
+    let csv = session.app.stats.clicks_csv(&session.caller, &link, &question, &Paging::default()).await?;
     Ok(waypost_api::routes::download("clicks", csv))
 }
 
-pub fn when(query: &Fields) -> When {
-    When { from: query.filled("from"), to: query.filled("to"), tz: query.filled("tz") }
+/// A page's URL takes the API's filters.
+fn question(fields: &Fields) -> Result<Question> {
+    let mut query = Query::of(&fields.encode());
+    Ok(Question {
+        when: When { from: fields.filled("from"), to: fields.filled("to"), tz: fields.filled("tz") },
+        links: query.take(LinkFilters::NAMES)?,
+        clicks: query.take(ClickFilters::NAMES)?,
+        compare: None,
+    })
 }
 
 impl Figures {
     pub async fn read(session: &Session, subject: Subject) -> Result<Self> {
-        let mut when = when(&session.query);
+        let mut question = question(&session.query)?;
+        let when = &mut question.when;
         let zone_name = when.tz.get_or_insert_with(|| session.zone_name().to_owned()).clone();
         // The service refuses an unknown zone.
         let zone = TimeZone::get(&zone_name).unwrap_or(TimeZone::UTC);
@@ -101,19 +110,27 @@ impl Figures {
             (when.from, when.to) = (days.map(|days| today.saturating_sub((days - 1).days()).to_string()), None);
         }
 
-        let stats = session.app.stats.read(&session.caller, &subject, &when).await?;
-        let (from, to) = (when.from.unwrap_or_default(), when.to.unwrap_or_default());
+        let stats = session.app.stats.read(&session.caller, &subject, &question, Part::ALL).await?;
+        let (from, to) = (question.when.from.unwrap_or_default(), question.when.to.unwrap_or_default());
+        let given =
+            |name: &&'static str| session.query.all(name).map(|value| (*name, value.to_owned())).collect::<Vec<_>>();
+        let filters: Vec<_> = LinkFilters::NAMES
+            .iter()
+            .chain(ClickFilters::NAMES)
+            .flat_map(given)
+            .filter(|(_, value)| !value.is_empty())
+            .collect();
         let mut query = Fields::default();
         [("from", &from), ("to", &to), ("tz", &zone_name)]
             .into_iter()
+            .chain(filters.iter().map(|(name, value)| (*name, value)))
             .for_each(|(name, value)| query.push(name, value));
         match subject {
-            Subject::Link(address) => query.push("link", address.code),
+            Subject::Link(address) => query.push("of", address.code),
             Subject::Team(team) => query.push("team", team.unwrap_or_default()),
         }
         let (geo, (interval, points)) = (stats.geo(), readable_series(&stats)?);
         Ok(Self {
-            totals: session.app.stats.totals(&stats).await?,
             range: range.map_or("", |(key, ..)| key),
             ranges: &RANGES,
             from,
@@ -121,12 +138,13 @@ impl Figures {
             zone_name,
             query: query.encode(),
             bars: Bars::of(&points, interval, &zone),
-            broken_down: geo.people,
+            filters,
             map: Map::of(&geo.countries),
             countries: Ranking::of("Countries", &geo.countries, |share| countries::name(&share.name)),
             rankings: rankings(&stats, &geo.cities),
             heatmap: charts::heatmap(&stats.heatmap().cells),
-            top_links: session.app.stats.top_links(&stats).await?,
+            top_links: stats.top_links,
+            totals: stats.totals,
         })
     }
 
@@ -140,6 +158,16 @@ impl Figures {
             ("uniqueVisitors", "Unique visitors", unique_visitors),
             ("today", "Today", today),
         ]
+    }
+
+    /// What to say of the clicks that are past retention, after their date.
+    pub fn older_clicks(&self) -> Option<(Timestamp, &'static str)> {
+        self.totals.coverage.older_clicks.map(|OlderClicks { before, are }| match are {
+            Treatment::InWholeDays => {
+                (before, "are kept by whole UTC days, so the map and the lists can cover a few more.")
+            }
+            Treatment::LeftOut => (before, "are no longer kept one by one, so a filter leaves them out."),
+        })
     }
 
     pub fn zones(&self) -> Vec<String> {
@@ -166,6 +194,12 @@ fn rankings(stats: &Snapshot, cities: &[Share]) -> Vec<Ranking> {
     let city = |share: &Share| {
         share.country.as_ref().map_or_else(|| as_given(share), |code| format!("{}, {code}", share.name))
     };
+    let route = |share: &Share| {
+        share
+            .short_url
+            .as_ref()
+            .map_or_else(|| word(share), |url| format!("{} of {}", word(share), without_scheme(url)))
+    };
     let source = |share: &Share| if share.name == "qr" { "QR code" } else { "Link" }.to_owned();
     let (devices, routes) = (stats.devices(), stats.routes());
     let mut rankings = vec![
@@ -177,7 +211,7 @@ fn rankings(stats: &Snapshot, cities: &[Share]) -> Vec<Ranking> {
         Ranking::of("Bots", &devices.bots, as_given),
     ];
     if routes.routes.iter().any(|share| share.name != "main") {
-        rankings.push(Ranking::of("Rules and variants", &routes.routes, word));
+        rankings.push(Ranking::of("Rules and variants", &routes.routes, route));
     }
     if routes.sources.iter().any(|share| share.name == "qr") {
         rankings.push(Ranking::of("Scans and clicks", &routes.sources, source));

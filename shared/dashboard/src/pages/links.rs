@@ -7,16 +7,14 @@ use strum::VariantArray;
 use waypost_domain::{AliasType, Status};
 use waypost_service::domains::DomainView;
 use waypost_service::links::aliases::AliasQuery;
-use waypost_service::links::{LinkAddress, LinkQuery, LinkView};
+use waypost_service::links::{LinkAddress, LinkFilters, LinkView};
+use waypost_service::search::{LinkQuery, Sort};
 use waypost_service::{List, Paging, Result};
 
 use crate::fields::Fields;
 use crate::link_form;
 use crate::page::{Page, go_to};
 use crate::session::Session;
-
-/// One request searches about 45,000 links. Past this many, the page offers to go on.
-const SEARCH_ROUNDS: usize = 3;
 
 #[derive(Template)]
 #[template(path = "links.html")]
@@ -47,7 +45,7 @@ pub async fn show(session: Session) -> Page {
         rows: links.into_iter().zip(totals).collect(),
         next_cursor,
         statuses: Status::VARIANTS,
-        is_filtered: link_form::has_any(&session.query, "q tag status mine cursor team"),
+        is_filtered: link_form::has_any(&session.query, "q tag status sort unclicked mine cursor team"),
     })
 }
 
@@ -70,9 +68,11 @@ pub async fn check_alias(session: Session) -> Page {
 
 async fn search(session: &Session) -> Result<List<LinkView>> {
     let (given, Paging { limit, cursor }) = (&session.query, session.paging());
-    let mut query = LinkQuery {
+    let query = LinkQuery {
         q: given.filled("q"),
-        tag: given.filled("tag"),
+        filters: LinkFilters { tag: Vec::from_iter(given.filled("tag")), ..LinkFilters::default() },
+        sort: given.is("sort", "clicks").then_some(Sort::Clicks),
+        clicked: given.has("unclicked").then_some(false),
         status: given.parsed("status", "a link's status")?,
         alias_type: given.has("mine").then_some(AliasType::Custom),
         created_by: given.has("mine").then(|| session.caller.account.id.to_string()),
@@ -81,14 +81,7 @@ async fn search(session: &Session) -> Result<List<LinkView>> {
         cursor,
         ..LinkQuery::default()
     };
-    let mut list = session.app.links.list_links(&session.caller, &query).await?;
-    for _ in 1..SEARCH_ROUNDS {
-        if list.items.is_empty() && list.next_cursor.is_some() {
-            query.cursor = list.next_cursor;
-            list = session.app.links.list_links(&session.caller, &query).await?;
-        }
-    }
-    Ok(list)
+    session.app.search.links(&session.caller, &query).await
 }
 
 /// The link that the last action was about.

@@ -2,8 +2,9 @@
 
 use askama::Template;
 use jiff::ToSpan;
-use waypost_service::links::LinkQuery;
-use waypost_service::stats::{ReportRow, When};
+use waypost_service::links::LinkFilters;
+use waypost_service::search::{LinkQuery, ReportRow, Sort};
+use waypost_service::stats::{Question, When};
 
 use crate::page::Page;
 use crate::session::Session;
@@ -21,25 +22,22 @@ struct Weekly<'a> {
 }
 
 pub async fn show(session: Session) -> Page {
-    let (links, when) = question(&session);
+    let (links, question) = question(&session);
     let links = LinkQuery { limit: Some(ROWS_PER_PAGE), cursor: session.query.filled("cursor"), ..links };
-    let mut report = session.app.stats.link_report(&session.caller, &links, &when).await?;
-    if report.next_cursor.is_none() && links.cursor.is_none() {
-        report.items.sort_by_key(|row| std::cmp::Reverse(row.clicks));
-    }
-    let (from, to) = (when.from.unwrap_or_default(), when.to.unwrap_or_default());
+    let report = session.app.search.report(&session.caller, &links, &question).await?;
+    let (from, to) = (question.when.from.unwrap_or_default(), question.when.to.unwrap_or_default());
     session.render(&Weekly { session: &session, from, to, rows: report.items, next_cursor: report.next_cursor })
 }
 
 pub async fn download(session: Session) -> Page {
-    let (links, when) = question(&session);
+    let (links, question) = question(&session);
     Ok(waypost_api::routes::download(
         "report",
-        session.app.stats.link_report_csv(&session.caller, &links, &when).await?,
+        session.app.search.report_csv(&session.caller, &links, &question).await?,
     ))
 }
 
-fn question(session: &Session) -> (LinkQuery, When) {
+fn question(session: &Session) -> (LinkQuery, Question) {
     let today = session.zone.to_datetime(session.app.clock().now()).date();
     let sunday = today.saturating_sub(today.weekday().to_monday_one_offset().days());
     let when = When {
@@ -47,5 +45,11 @@ fn question(session: &Session) -> (LinkQuery, When) {
         to: session.query.filled("to").or_else(|| Some(sunday.to_string())),
         tz: Some(session.zone_name().to_owned()),
     };
-    (LinkQuery { team: session.query.filled("team"), tag: session.query.filled("tag"), ..LinkQuery::default() }, when)
+    let links = LinkQuery {
+        team: session.query.filled("team"),
+        sort: Some(Sort::Clicks),
+        filters: LinkFilters { tag: Vec::from_iter(session.query.filled("tag")), ..LinkFilters::default() },
+        ..LinkQuery::default()
+    };
+    (links, Question { when, ..Question::default() })
 }

@@ -48,7 +48,7 @@ proptest! {
 
     #[test]
     fn a_cut_click_is_refused_and_a_damaged_one_does_no_harm(city in "\\PC{0,9}", at: Index, byte: u8, at_ms: i64) {
-        let click = Click { at_ms, link: "lnk_Ki9h", city: &city, route: Route::Rule(byte), ..Click::default() };
+        let click = Click { at_ms, link: "lnk_Ki9h", city: &city, route: Route::Rule(byte.into()), ..Click::default() };
         let mut bytes = Vec::new();
         click.encode_into(&mut bytes);
         prop_assert_eq!(Click::decode(&bytes).unwrap().0, click);

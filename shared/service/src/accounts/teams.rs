@@ -4,7 +4,6 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use waypost_domain::{Account, Action, Caller, Event, Resource, Team, TeamId};
 use waypost_store::documents::{Stored, delete, put};
-use waypost_store::listing::LinkFilter;
 use waypost_store::records::{MailDomain, ReusedTeamName};
 
 use super::Accounts;
@@ -39,8 +38,8 @@ impl Accounts {
         let Stored { value: team, revision } =
             self.context.db.document::<Team>(id).await?.ok_or(Error::NotFound("there is no such team"))?;
         let accounts = self.context.db.all_documents::<Account>().await?;
-        let links = self.context.db.list_links(&team.id, &LinkFilter::default(), None, 1, |_| true).await?;
-        if accounts.iter().any(|account| account.role_in(&team.id).is_some()) || !links.items.is_empty() {
+        let links = self.context.db.oldest_links(&team.id, None, 0).await?;
+        if accounts.iter().any(|account| account.role_in(&team.id).is_some()) || !links.is_empty() {
             return Err(Error::Conflict("the team still has members or links: move them first".to_owned()));
         }
         if let Some(open) =

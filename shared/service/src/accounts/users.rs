@@ -1,5 +1,7 @@
 //! Accounts, as administrators manage them.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,6 +16,8 @@ use waypost_store::records::{EmailClaim, IdentityClaim};
 use super::Accounts;
 use crate::auth::invitation;
 use crate::{Error, List, Paging, Result};
+
+const FORGETTING_TIME: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -180,7 +184,7 @@ impl Accounts {
         Ok(UserView { invite_url, ..stored.value.into() })
     }
 
-    /// Its keys and sign-ins stop. Its links stay with the team, and keep working.
+    /// Its keys and sign-ins stop, and its emails leave the audit log. Its links stay with the team, and keep working.
     pub async fn delete_user(&self, caller: &Caller, id: &str) -> Result<()> {
         let permit = caller.permit(Action::ManageAccounts, Resource::Any)?;
         let stay = self.stay_administrator(caller, id).await?;
@@ -188,7 +192,10 @@ impl Accounts {
         let mut writes =
             vec![delete::<Account>(id).if_unchanged(&revision), delete::<EmailClaim>(&account.email), stay];
         writes.extend(account.identity.as_deref().map(delete::<IdentityClaim>));
-        self.context.commit(&permit, Event::AccountRemoved(account), writes).await
+        self.context.commit(&permit, Event::AccountRemoved(account), writes).await?;
+        // A job makes sure of it, however long the log is.
+        _ = tokio::time::timeout(FORGETTING_TIME, self.context.db.forget_emails(&id.into())).await;
+        Ok(())
     }
 
     /// A new link that sets the person's password. Any earlier one stops working.

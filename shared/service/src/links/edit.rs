@@ -1,11 +1,8 @@
-//! Edits, deletes, restores and purges links.
+//! Edits, deletes and restores links.
 
 use waypost_domain::link::ChangeKind;
-use waypost_domain::{Action, Caller, Link, Status};
-use waypost_store::documents::Stored;
-use waypost_store::links::Record;
+use waypost_domain::{Action, Caller, Link};
 
-use super::find::NO_SUCH_LINK;
 use super::{Idempotency, LinkAddress, LinkPatch, LinkView, Links, Revised, check_edit};
 use crate::{Error, Result};
 
@@ -41,17 +38,6 @@ impl Links {
         .await
     }
 
-    /// Erases the destination, history and stats. The names stay taken.
-    pub async fn purge_link(&self, caller: &Caller, address: &LinkAddress) -> Result<()> {
-        let (permit, Stored { value, revision }) = self.find_record(caller, Action::EditLink, address).await?;
-        match value {
-            Record::Link(link) => self.erase(&permit, &Stored { value: link, revision }, Status::Deleted).await,
-            // An earlier purge may have stopped half way.
-            Record::Tombstone(tombstone) => self.erase_traces(&tombstone.id).await,
-            Record::Pointer { .. } => Err(NO_SUCH_LINK),
-        }
-    }
-
     async fn patched(&self, caller: &Caller, mut link: Link, patch: &LinkPatch) -> Result<Revised> {
         match patch.version {
             Some(version) if version != link.version => return Err(Error::StaleVersion { current: link.version }),
@@ -68,6 +54,7 @@ impl Links {
             let (texts, current) = (texts.as_deref().unwrap_or_default(), &link.settings.extra_aliases);
             settings.extra_aliases = self.extra_aliases(caller, &link.domain, Some(&link.code), current, texts).await?;
         }
+        self.number_routes(&link, &mut settings).await?;
         check_edit(&link.settings, &settings)?;
         let screened = self.screen(&settings, Some(&link.settings)).await?;
         link.settings = settings;

@@ -72,7 +72,7 @@ impl Links {
     }
 
     /// Matches case as a visit does. It trims no punctuation, since a guess must never be edited or deleted.
-    async fn named_record(&self, address: &LinkAddress) -> Result<Option<Stored<Record>>> {
+    pub(super) async fn named_record(&self, address: &LinkAddress) -> Result<Option<Stored<Record>>> {
         let code = address.code.as_str();
         if code.len() > MAX_ADDRESS_BYTES {
             return Ok(None);

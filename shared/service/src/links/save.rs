@@ -1,10 +1,11 @@
-//! The changes that make, revise and erase a link, and the rules that each must pass. Every writer of links uses these.
+//! The changes that make and revise a link, and the rules that each must pass. Every writer of links uses these.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use waypost_domain::link::{ChangeKind, HistoryRecord, Tombstone};
-use waypost_domain::{Action, Caller, Event, Link, LinkId, NameKey, Permit, Screened, Settings, Status};
+use waypost_domain::link::{ChangeKind, HistoryRecord};
+use waypost_domain::{Action, Caller, Event, Link, LinkId, NameKey, Permit, Screened, Settings, TeamId};
+use waypost_store::documents::Stored;
 use waypost_store::link_writes::LinkWrites;
 use waypost_store::links::Record;
 use waypost_store::{Change, Conflict, Write};
@@ -85,6 +86,7 @@ impl Links {
             key: permit.actor().and_then(|actor| actor.key.clone()),
             fields: before.settings.fields_changed_in(&link.settings).map(str::to_owned).collect(),
             before: before.settings.clone(),
+            left_team: (before.team != link.team).then(|| before.team.clone()),
         };
         let change = self.context.change(permit, Event::LinkChanged { link: link.clone(), kind, screened, reason })?;
         let writes = LinkWrites::update(stored, &link, &history)?;
@@ -118,19 +120,28 @@ impl Links {
         Err(Error::contended())
     }
 
-    /// Reduces a link to a tombstone, on the condition that it is as it was read.
-    pub(crate) async fn erase(&self, permit: &Permit, stored: &StoredLink, status: Status) -> Result<()> {
-        let link = &stored.value;
-        let tombstone = LinkWrites::replace(stored, &Record::Tombstone(Tombstone::of(link, status)))?;
-        self.context
-            .commit_change(self.context.change(permit, Event::LinkErased(link.id.clone()))?.with_link(tombstone))
-            .await?;
-        self.erase_traces(&link.id).await
-    }
-
-    pub(crate) async fn erase_traces(&self, link: &LinkId) -> Result<()> {
-        self.context.db.erase_history(link).await?;
-        self.context.db.erase_spent_clicks(link).await?;
-        Ok(waypost_analytics::erase(&self.context.db, link).await?)
+    /// Edits one of a team's links, unless `edit` leaves it as it is. Says whether it did.
+    pub(super) async fn amend_link(
+        &self,
+        permit: &Permit,
+        team: &TeamId,
+        id: &LinkId,
+        edit: impl Fn(&mut Link),
+    ) -> Result<bool> {
+        for _ in 0..MAX_ATTEMPTS {
+            let found = self.named_record(&id.into()).await?;
+            let Some(Stored { value: Record::Link(before), revision }) = found else { return Ok(false) };
+            let mut link = Link::clone(&before);
+            edit(&mut link);
+            if link.team != *team || link == *before {
+                return Ok(false);
+            }
+            let stored = Stored { value: before, revision };
+            let (_, change) = self.revision(permit, &stored, Revised::new(ChangeKind::Edited, link))?;
+            if self.context.try_commit(change).await?.is_ok() {
+                return Ok(true);
+            }
+        }
+        Err(Error::contended())
     }
 }

@@ -115,7 +115,7 @@ pub struct HistoryEntry {
 }
 
 impl From<HistoryRecord> for HistoryEntry {
-    fn from(HistoryRecord { version, at, kind, account, key, fields, before }: HistoryRecord) -> Self {
+    fn from(HistoryRecord { version, at, kind, account, key, fields, before, .. }: HistoryRecord) -> Self {
         Self { version, time: at, action: kind, account, key, fields, before: SettingsView::from(&before) }
     }
 }

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use waypost_domain::link::ChangeKind;
 use waypost_domain::{Action, Caller, Event, Link, Resource, TeamId};
-use waypost_store::listing::LinkFilter;
 
 use super::Moderation;
 use crate::links::bulk::{ITEMS_AT_ONCE, MAX_BULK_ITEMS};
@@ -54,10 +53,12 @@ impl Moderation {
         if from == to {
             return Err(Error::invalid("toTeam", "must differ from fromTeam"));
         }
-        let page = self.context.db.list_links(from, &LinkFilter::default(), None, MAX_BULK_ITEMS, |_| true).await?;
-        let event = Event::TeamLinksMoved { from: from.clone(), to: to.clone(), count: page.items.len() };
+        let mut links = self.context.db.oldest_links(from, None, MAX_BULK_ITEMS).await?;
+        let more = links.len() > MAX_BULK_ITEMS;
+        links.truncate(MAX_BULK_ITEMS);
+        let event = Event::TeamLinksMoved { from: from.clone(), to: to.clone(), count: links.len() };
         self.context.commit(&permit, event, []).await?;
-        let addresses: Vec<LinkAddress> = page.items.iter().map(|link| LinkAddress::from(&link.id)).collect();
+        let addresses: Vec<LinkAddress> = links.iter().map(|link| LinkAddress::from(&link.id)).collect();
         let moves = stream::iter(addresses).map(|address| async move {
             // The index lags, so it can name a link that has just been moved elsewhere, or erased.
             let revise = |link: Link| async {
@@ -69,7 +70,7 @@ impl Moderation {
             }
         });
         moves.buffer_unordered(ITEMS_AT_ONCE).try_collect::<Vec<_>>().await?;
-        Ok(Moved { moved: page.items.len(), more: page.next.is_some() })
+        Ok(Moved { moved: links.len(), more })
     }
 }
 

@@ -3,14 +3,15 @@
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use waypost_analytics::TimeRange;
+use waypost_analytics::{Detail, TimeRange, Timeline};
 use waypost_archive::{Hour, Position, RawClick, Search};
-use waypost_domain::{Caller, LinkId};
+use waypost_click_batch::{Batch, Row};
+use waypost_click_index::Wanted;
+use waypost_domain::Caller;
 
-use super::Stats;
-use super::csv::{Csv, CsvRow};
-use super::window::When;
-use crate::links::LinkAddress;
+use super::csv::{Csv, CsvPage};
+use super::{Inquiry, LedgerUse, Question, Stats, Subject};
+use crate::error::again_if_replaced;
 use crate::{Error, List, Paging, Result};
 
 /// A link with one click in each hour needs a file for each row. After this long the page is sent as it is.
@@ -18,74 +19,70 @@ const PAGE_TIME: Duration = Duration::from_secs(5);
 /// For a whole download. A page smaller than a row group would read each group several times.
 const DOWNLOAD_PAGE: usize = 8_000;
 
-impl CsvRow for RawClick {
-    #[rustfmt::skip]
-    const COLUMNS: &[&str] = &[
-        "id", "at", "name", "externalId", "visitor", "country", "city", "referrer", "bot", "device", "browser",
-        "system", "route", "qr", "userAgent",
-    ];
-}
+#[rustfmt::skip]
+const COLUMNS: [&str; 15] = [
+    "id", "at", "name", "externalId", "visitor", "country", "city", "referrer", "bot", "device", "browser", "system",
+    "route", "qr", "userAgent",
+];
 
 impl Stats {
+    /// Only a link has them.
     pub async fn clicks(
         &self,
         caller: &Caller,
-        address: &LinkAddress,
-        when: &When,
+        link: &Subject,
+        question: &Question,
         paging: &Paging,
     ) -> Result<List<RawClick>> {
-        let (link, range) = self.clicks_in_view(caller, address, when).await?;
-        self.click_page(&link, range, paging.cursor.as_deref(), paging.limit()?).await
+        let inquiry = self.inquire(caller, link, question).await?;
+        inquiry.clicks(paging.cursor.as_deref(), paging.limit()?).await
     }
 
     /// One page if `paging` has a limit, and otherwise every click.
     pub async fn clicks_csv(
         &self,
         caller: &Caller,
-        address: &LinkAddress,
-        when: &When,
+        link: &Subject,
+        question: &Question,
         paging: &Paging,
     ) -> Result<Csv> {
-        let (link, range) = self.clicks_in_view(caller, address, when).await?;
-        let (stats, limit) = (self.clone(), if paging.limit.is_some() { paging.limit()? } else { DOWNLOAD_PAGE });
-        self.csv(paging.clone(), move |cursor| {
-            let (stats, link) = (stats.clone(), link.clone());
-            async move { stats.click_page(&link, range, cursor.as_deref(), limit).await }
+        let limit = if paging.limit.is_some() { paging.limit()? } else { DOWNLOAD_PAGE };
+        let asked = (self.clone(), caller.clone(), link.clone(), question.clone());
+        self.csv(COLUMNS.to_vec(), paging.clone(), move |cursor| {
+            let (stats, caller, subject, question) = asked.clone();
+            async move {
+                let page = stats.inquire(&caller, &subject, &question).await?.clicks(cursor.as_deref(), limit).await?;
+                Ok(CsvPage { items: page.items, next_cursor: page.next_cursor, coverage: None })
+            }
         })
         .await
     }
+}
 
+impl Inquiry<'_> {
     /// Leaves out what is past retention, though it may not have been deleted yet.
-    async fn clicks_in_view(&self, caller: &Caller, address: &LinkAddress, when: &When) -> Result<(LinkId, TimeRange)> {
-        let asked = when.parse()?.range;
-        let oldest_kept = self.context.now().checked_sub(self.context.config.click_retention).ok();
-        let link = self.links.readable_link(caller, address).await?;
-        Ok((link.id.clone(), TimeRange { from: asked.from.max(oldest_kept), ..asked }))
-    }
-
-    async fn click_page(
-        &self,
-        link: &LinkId,
-        range: TimeRange,
-        cursor: Option<&str>,
-        limit: usize,
-    ) -> Result<List<RawClick>> {
+    async fn clicks(&self, cursor: Option<&str>, limit: usize) -> Result<List<RawClick>> {
+        let link = self.link.as_ref().map_or("", |link| link.id.as_str());
+        let range = self.window.range.since(self.stats.context.config.oldest_kept_click(self.now));
         let started = Instant::now();
         let from = Position::start_of(range.from.map_or(0, Timestamp::as_millisecond));
         let end = Position::start_of(range.to.map_or(i64::MAX, Timestamp::as_millisecond));
         let before =
             cursor.filter(|token| !token.is_empty()).map(parse_cursor).transpose()?.map_or(end, |at| at.min(end));
 
-        let unread = TimeRange { to: Timestamp::from_millisecond(before.at_ms.saturating_add(1)).ok(), ..range };
-        let timeline = self.ledgers.link_timelines(std::slice::from_ref(link), unread).await?.remove(0);
+        let unread = Timestamp::from_millisecond(before.at_ms.saturating_add(1)).map_or(range, |end| range.before(end));
+        let timeline = self.timeline(unread).await?;
         let mut hours: Vec<_> = timeline.active_times().map(|time| Hour::containing(time.as_millisecond())).collect();
         hours.dedup();
 
+        let is_wanted = |batch: &Batch, row: &Row| {
+            self.selection.names.iter().all(|(dimension, test)| test(dimension.name(batch, row, &mut String::new())))
+        };
         // One more than the limit tells whether the list goes on.
         let (mut found, mut next) = (Vec::new(), None);
         while let Some(hour) = hours.pop() {
-            let search = Search { link: link.as_str(), from, before, limit: limit + 1 - found.len() };
-            found.extend(self.archive.search(hour, search).await?);
+            let search = Search { link, from, before, limit: limit + 1 - found.len(), is_wanted: &is_wanted };
+            found.extend(self.stats.context.clicks.files.archive.search(hour, search).await?);
             if found.len() > limit {
                 found.truncate(limit);
                 next = found.last().map(|(position, _)| *position);
@@ -97,6 +94,14 @@ impl Stats {
             }
         }
         Ok(List { items: found.into_iter().map(|(_, click)| click).collect(), next_cursor: next.map(cursor_of) })
+    }
+
+    async fn timeline(&self, range: TimeRange) -> Result<Timeline> {
+        if !self.is_filtered {
+            return Ok(self.ledger_figures(range, Detail::Timeline).await?.timeline);
+        }
+        let wanted = &Wanted { timeline: true, ..Wanted::default() };
+        Ok(again_if_replaced(|| self.read(range, wanted, LedgerUse::Never, None)).await?.tally.figures.timeline)
     }
 }
 

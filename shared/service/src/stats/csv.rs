@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde_json::Value;
 use waypost_link_files::sheet;
 
-use super::Stats;
-use crate::{Error, List, Paging, Result};
+use super::{Coverage, Stats};
+use crate::{Error, Paging, Result};
 
 /// A function's response holds 6 MB once it is wrapped in JSON, and is due within 30 s.
 const MAX_BUFFERED_BYTES: usize = 5_000_000;
@@ -21,40 +21,44 @@ pub struct Csv {
     pub body: BoxStream<'static, Result<Vec<u8>>>,
     /// Only when one page was asked for.
     pub next_cursor: Option<String>,
+    pub coverage: Option<Coverage>,
 }
 
-pub(super) trait CsvRow: Serialize + Send + 'static {
-    /// The names of its JSON fields.
-    const COLUMNS: &[&str];
+pub(crate) struct CsvPage<Row> {
+    pub items: Vec<Row>,
+    pub next_cursor: Option<String>,
+    pub coverage: Option<Coverage>,
 }
 
 impl Stats {
-    /// Reads the first page before it returns, so that a refusal is a proper error.
-    pub(super) async fn csv<Row: CsvRow, Page: Future<Output = Result<List<Row>>> + Send + 'static>(
+    /// `columns` are fields of the rows' JSON. It reads the first page before it returns, so that a refusal is a proper
+    /// error.
+    pub(crate) async fn csv<Row: Serialize + Send, Page: Future<Output = Result<CsvPage<Row>>> + Send + 'static>(
         &self,
+        columns: Vec<&'static str>,
         paging: Paging,
         page: impl Fn(Option<String>) -> Page + Send + 'static,
     ) -> Result<Csv> {
         let started = Instant::now();
-        let first = page(paging.cursor).await?;
-        let mut start = sheet::header(Row::COLUMNS);
-        start.extend(encode(&first.items));
+        let CsvPage { items, next_cursor, coverage } = page(paging.cursor).await?;
+        let mut start = sheet::header(&columns);
+        start.extend(encode(&columns, &items));
         if paging.limit.is_some() {
-            return Ok(Csv { body: stream::iter([Ok(start)]).boxed(), next_cursor: first.next_cursor });
+            return Ok(Csv { body: stream::iter([Ok(start)]).boxed(), next_cursor, coverage });
         }
 
-        let rest = stream::try_unfold(first.next_cursor, move |cursor| {
-            let next = cursor.map(|cursor| page(Some(cursor)));
+        let rest = stream::try_unfold(next_cursor, move |cursor| {
+            let (next, columns) = (cursor.map(|cursor| page(Some(cursor))), columns.clone());
             async move {
                 let Some(next) = next else { return Ok(None) };
-                next.await.map(|list| Some((encode(&list.items), list.next_cursor)))
+                next.await.map(|page| Some((encode(&columns, &page.items), page.next_cursor)))
             }
         });
         let mut body = stream::iter([Ok(start)]).chain(rest).boxed();
         if self.context.config.buffers_responses {
             body = stream::iter([Ok(buffered(body, started).await?)]).boxed();
         }
-        Ok(Csv { body, next_cursor: None })
+        Ok(Csv { body, next_cursor: None, coverage })
     }
 }
 
@@ -70,10 +74,10 @@ async fn buffered(mut body: BoxStream<'static, Result<Vec<u8>>>, started: Instan
     Ok(whole)
 }
 
-fn encode<Row: CsvRow>(rows: &[Row]) -> Vec<u8> {
+fn encode(columns: &[&str], rows: &[impl Serialize]) -> Vec<u8> {
     sheet::rows(rows.iter().map(|row| {
         let fields = serde_json::to_value(row).expect("a row has only text keys");
-        Row::COLUMNS.iter().map(move |column| text(&fields[column]).into_owned())
+        columns.iter().map(move |column| text(&fields[column]).into_owned())
     }))
 }
 

@@ -1,56 +1,105 @@
-//! Reads the figures of a link or a team.
+//! One reading of a subject's figures, from which several views of them can be made.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use waypost_analytics::{Figures, Imported, TimeRange, imported};
-use waypost_domain::{Caller, Link, TeamId};
+use waypost_analytics::{Dimension, Figures};
+use waypost_click_index::Wanted;
+use waypost_domain::{Caller, Site};
 
-use super::Stats;
-use super::window::{When, Window};
+use super::window::Window;
+use super::{Coverage, LedgerUse, Question, Stats, Subject, TopLink, Totals};
 use crate::Result;
-use crate::links::LinkAddress;
+use crate::error::again_if_replaced;
 
-/// Whose clicks are asked about.
-#[derive(Debug, Clone)]
-pub enum Subject {
-    Link(LinkAddress),
-    /// The caller's own, unless they name another.
-    Team(Option<String>),
+/// What a snapshot is to have. Each part costs some reading.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Totals,
+    /// A link's stats have none.
+    TopLinks,
+    /// For a series or the heatmap.
+    Timeline,
+    Geo,
+    Referrers,
+    Devices,
+    Routes,
 }
 
-/// One reading of a subject's figures, from which every view of them is made.
+impl Part {
+    pub const ALL: &[Self] =
+        &[Self::Totals, Self::TopLinks, Self::Timeline, Self::Geo, Self::Referrers, Self::Devices, Self::Routes];
+
+    fn dimensions(self) -> &'static [Dimension] {
+        match self {
+            Self::Totals | Self::TopLinks | Self::Timeline => &[],
+            Self::Geo => &[Dimension::Country, Dimension::City],
+            Self::Referrers => &[Dimension::Referrer],
+            Self::Devices => &[Dimension::Device, Dimension::Browser, Dimension::System, Dimension::Bot],
+            Self::Routes => &[Dimension::Route, Dimension::Source],
+        }
+    }
+}
+
+/// A part that was not asked for is empty.
 pub struct Snapshot {
-    pub(super) owner: Owner,
+    pub totals: Totals,
+    pub top_links: Vec<TopLink>,
+    pub coverage: Coverage,
     pub(super) window: Window,
     pub(super) figures: Figures,
+    pub(super) site: Arc<Site>,
     pub(super) read_at: Timestamp,
 }
 
-pub(super) enum Owner {
-    Link(Arc<Link>),
-    Team(TeamId, Imported),
-}
-
 impl Stats {
-    pub async fn read(&self, caller: &Caller, subject: &Subject, when: &When) -> Result<Snapshot> {
-        let window = when.parse()?;
-        let owner = match subject {
-            Subject::Link(address) => Owner::Link(self.links.readable_link(caller, address).await?),
-            Subject::Team(asked) => {
-                let team = self.context.directory.team_in_view(caller, asked.as_deref()).await?;
-                let imported = imported(&self.context.db, &team).await?;
-                Owner::Team(team, imported)
-            }
-        };
-        let figures = self.figures(&owner, window.range).await?;
-        Ok(Snapshot { owner, window, figures, read_at: self.context.now() })
+    pub async fn read(
+        &self,
+        caller: &Caller,
+        subject: &Subject,
+        question: &Question,
+        parts: &[Part],
+    ) -> Result<Snapshot> {
+        again_if_replaced(|| self.read_once(caller, subject, question, parts)).await
     }
 
-    pub(super) async fn figures(&self, owner: &Owner, range: TimeRange) -> Result<Figures> {
-        Ok(match owner {
-            Owner::Link(link) => self.ledgers.link_figures(std::slice::from_ref(&link.id), range).await?.remove(0),
-            Owner::Team(team, _) => self.ledgers.team_figures(team, range).await?,
+    async fn read_once(
+        &self,
+        caller: &Caller,
+        subject: &Subject,
+        question: &Question,
+        parts: &[Part],
+    ) -> Result<Snapshot> {
+        let inquiry = self.inquire(caller, subject, question).await?;
+        let has_totals = parts.contains(&Part::Totals);
+        let wanted = Wanted {
+            timeline: parts.contains(&Part::Timeline),
+            visitors: has_totals,
+            links: parts.contains(&Part::TopLinks) && inquiry.link.is_none(),
+            dimensions: parts.iter().flat_map(|part| part.dimensions()).copied().collect(),
+            ..Wanted::default()
+        };
+        let today = has_totals.then(|| inquiry.window.day_of(inquiry.now));
+        let reading = inquiry.read(inquiry.window.range, &wanted, LedgerUse::AlsoWhenLarge, today).await?;
+
+        let imports = if has_totals { inquiry.imports().await? } else { Default::default() };
+        let totals = async {
+            match has_totals {
+                true => inquiry.totals(&reading, imports.clicks, question.compare).await,
+                false => Ok(inquiry.counts(&reading, 0)),
+            }
+        };
+        let top_links =
+            async { if wanted.links { inquiry.top_links(&reading, &imports).await } else { Ok(Vec::new()) } };
+        let (totals, top_links) = tokio::try_join!(totals, top_links)?;
+        Ok(Snapshot {
+            totals,
+            top_links,
+            coverage: reading.coverage,
+            window: inquiry.window,
+            figures: reading.tally.figures,
+            site: self.context.site().await?,
+            read_at: inquiry.now,
         })
     }
 }

@@ -1,22 +1,23 @@
-//! A team's most clicked links.
+//! A team's links with the most people.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
-use futures::future::try_join_all;
+use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
-use waypost_analytics::Dimension;
-use waypost_domain::LinkId;
-use waypost_store::links::Record;
+use waypost_analytics::{Counts, Dimension, TimeRange};
+use waypost_domain::{LinkDigest, LinkId};
 
-use super::Stats;
-use super::snapshot::{Owner, Snapshot};
+use super::inquiry::Imports;
+use super::{Inquiry, Reading};
 use crate::Result;
+use crate::paging::sort_least;
 
 const TOP_LINKS: usize = 10;
-/// The team's own ranking is only a summary, and may name links that have since moved or been erased.
-const CANDIDATES: usize = 16;
+/// A team's ledger only ranks its links roughly, so this many of them are looked up in their own.
+const LEDGER_CANDIDATES: usize = 32;
+/// Links that have been moved or erased are passed over, up to this many.
+const MAX_LOOKED_UP: usize = 10_000;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -27,53 +28,123 @@ pub struct TopLink {
     pub short_url: String,
     pub long_url: String,
     pub title: Option<String>,
-    /// As in the link's own stats.
+    /// `people` + bots + `imported`.
     pub clicks: u64,
+    pub people: u64,
+    pub imported: u64,
 }
 
-impl Stats {
-    /// Largest first. A link's stats have none.
-    pub async fn top_links(&self, stats: &Snapshot) -> Result<Vec<TopLink>> {
-        let Owner::Team(team, imported) = &stats.owner else { return Ok(Vec::new()) };
-        let measured = stats.figures.breakdown(Dimension::Link);
-        let measured = measured.iter().map(|share| share.name.as_str()).take(CANDIDATES);
-        let brought =
-            imported.top_links().map(|(link, _)| link).take(if stats.window.is_open() { CANDIDATES } else { 0 });
-        let keys: BTreeSet<_> = measured.chain(brought).filter_map(|id| LinkId::from(id).key()).collect();
+impl TopLink {
+    /// What it is ranked by.
+    pub fn score(&self) -> u64 {
+        self.people.saturating_add(self.imported)
+    }
+}
 
-        let records = try_join_all(keys.iter().map(|key| self.context.db.record(key)).collect::<Vec<_>>()).await?;
-        let own = |record| match record {
-            Record::Link(link) if link.team == *team => Some(link),
-            _ => None,
-        };
-        let links: Vec<_> = records.into_iter().filter_map(|stored| own(stored?.value)).collect();
-        let ids: Vec<_> = links.iter().map(|link| link.id.clone()).collect();
-        let clicks: Vec<u64> = match stats.window.is_open() {
-            true => self.ledgers.totals(&ids).await?.iter().map(|total| total.clicks()).collect(),
-            false => self
-                .ledgers
-                .link_timelines(&ids, stats.window.range)
-                .await?
-                .iter()
-                .map(|it| it.total().clicks())
-                .collect(),
-        };
+#[derive(Clone, Copy)]
+struct Entry {
+    link: LinkDigest,
+    counts: Counts,
+    imported: u64,
+}
 
-        let site = self.context.site().await?;
-        let mut top = Vec::new();
-        for (link, clicks) in links.iter().zip(clicks) {
-            top.push(TopLink {
-                id: link.id.clone(),
-                name: link.code.as_str().to_owned(),
-                short_url: site.short_url(&link.domain, &link.code),
-                long_url: link.settings.long_url.as_str().to_owned(),
-                title: link.settings.title.clone(),
-                clicks: clicks.saturating_add(stats.window.imported(link.imported_clicks.unwrap_or_default())),
-            });
+impl Entry {
+    fn order(&self) -> impl Ord + use<> {
+        (Reverse((self.counts.people.saturating_add(self.imported), self.counts.bots)), self.link)
+    }
+}
+
+impl Reading {
+    /// Adds the ids of those links that `ids` lacks, which must have been scanned.
+    pub(super) async fn look_up(&self, links: &[LinkDigest], ids: &mut HashMap<LinkDigest, LinkId>) -> Result<()> {
+        let Some(view) = &self.view else { return Ok(()) };
+        for range in &self.scanned {
+            let unknown: Vec<_> = links.iter().copied().filter(|link| !ids.contains_key(link)).collect();
+            ids.extend(view.link_ids(&unknown, *range).await?);
         }
-        top.retain(|link| link.clicks > 0);
-        top.sort_by_key(|link| Reverse(link.clicks));
+        Ok(())
+    }
+
+    /// The links with the most people in the days that were read from the ledgers, as far as those can tell.
+    pub(crate) fn ledger_candidates(&self, count: usize) -> Vec<LinkId> {
+        let mut ranked: Vec<_> = self.tally.figures.ranking(Dimension::Link).names().collect();
+        sort_least(&mut ranked, count, |(id, people)| (Reverse(*people), *id))
+            .iter()
+            .map(|(id, _)| (*id).into())
+            .collect()
+    }
+}
+
+impl Inquiry<'_> {
+    /// An imported total counts as people.
+    pub(super) async fn top_links(&self, reading: &Reading, imports: &Imports) -> Result<Vec<TopLink>> {
+        let digest = |id: &LinkId| LinkId::digest(id.as_str());
+        let scanned =
+            reading.tally.links.iter().map(|(link, counts)| Entry { link: *link, counts: *counts, imported: 0 });
+        let mut entries: Vec<Entry> = scanned.collect();
+        let mut ids: HashMap<_, _> = imports.top_links.iter().map(|(id, _)| (digest(id), id.clone())).collect();
+        let mut additions: HashMap<_, _> =
+            imports.top_links.iter().map(|(id, total)| (digest(id), (Counts::default(), *total))).collect();
+        if let Some(days) = reading.from_ledgers {
+            let best: Vec<_> =
+                sort_least(&mut entries, LEDGER_CANDIDATES, Entry::order).iter().map(|it| it.link).collect();
+            ids.extend(reading.ledger_candidates(LEDGER_CANDIDATES).into_iter().map(|id| (digest(&id), id)));
+            reading.look_up(&best, &mut ids).await?;
+            for (link, counts) in self.counts_in_ledgers(&ids.values().cloned().collect::<Vec<_>>(), days).await? {
+                additions.entry(link).or_default().0 = counts;
+            }
+        }
+        for entry in &mut entries {
+            if let Some((counts, imported)) = additions.remove(&entry.link) {
+                entry.counts += counts;
+                entry.imported = imported;
+            }
+        }
+        entries.extend(additions.into_iter().map(|(link, (counts, imported))| Entry { link, counts, imported }));
+        entries.retain(|entry| entry.counts.clicks() > 0 || entry.imported > 0);
+
+        let (site, mut top, mut passed) = (self.stats.context.site().await?, Vec::new(), 0);
+        while top.len() < TOP_LINKS && passed < entries.len().min(MAX_LOOKED_UP) {
+            let next = sort_least(&mut entries[passed..], TOP_LINKS.max(3 * passed), Entry::order);
+            passed += next.len();
+            reading.look_up(&next.iter().map(|entry| entry.link).collect::<Vec<_>>(), &mut ids).await?;
+            let wanted: Vec<LinkId> = next.iter().filter_map(|entry| ids.get(&entry.link).cloned()).collect();
+            let by_link: HashMap<_, _> = next.iter().map(|entry| (entry.link, entry.counts)).collect();
+            for link in self.stats.context.db.links(&wanted).await?.into_iter().filter(|link| link.team == self.team) {
+                let counts = by_link[&digest(&link.id)];
+                let imported = link.imported_clicks.filter(|_| self.counts_imported()).unwrap_or(0);
+                top.push(TopLink {
+                    id: link.id.clone(),
+                    name: link.code.as_str().to_owned(),
+                    short_url: site.short_url(&link.domain, &link.code),
+                    long_url: link.settings.long_url.as_str().to_owned(),
+                    title: link.settings.title.clone(),
+                    clicks: counts.clicks().saturating_add(imported),
+                    people: counts.people,
+                    imported,
+                });
+            }
+        }
+        top.sort_by_key(|link| Reverse(link.score()));
         top.truncate(TOP_LINKS);
         Ok(top)
+    }
+
+    /// From each link's own ledger. The links must differ.
+    pub(crate) async fn counts_in_ledgers(
+        &self,
+        links: &[LinkId],
+        range: TimeRange,
+    ) -> Result<HashMap<LinkDigest, Counts>> {
+        /// Two busy years of one link's timeline take 2 MB while they are read.
+        const LINKS_AT_ONCE: usize = 100;
+        let mut counts = HashMap::default();
+        for some in links.chunks(LINKS_AT_ONCE) {
+            let timelines = self.stats.ledgers.link_timelines(some, range).await?;
+            counts.extend(
+                some.iter().zip(timelines).map(|(id, timeline)| (LinkId::digest(id.as_str()), timeline.total())),
+            );
+        }
+        Ok(counts)
     }
 }

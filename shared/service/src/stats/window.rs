@@ -26,12 +26,14 @@ pub struct When {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Window {
+pub(crate) struct Window {
     pub range: TimeRange,
     pub zone: TimeZone,
 }
 
 impl When {
+    pub const NAMES: &[&str] = &["from", "to", "tz"];
+
     pub(super) fn parse(&self) -> Result<Window> {
         let zone = filled(&self.tz).map_or(Some(TimeZone::UTC), |name| TimeZone::get(name).ok());
         let zone = zone.ok_or_else(|| Error::invalid("tz", "must be an IANA time zone, such as Europe/Berlin"))?;
@@ -53,9 +55,14 @@ impl Window {
         self.range == TimeRange::ALL
     }
 
-    /// An imported total has no dates, so it belongs to no range.
-    pub fn imported(&self, total: u64) -> u64 {
-        if self.is_open() { total } else { 0 }
+    /// The same length of time, just before. A range with no end is taken to end `now`.
+    pub fn previous(&self, now: Timestamp) -> Result<TimeRange> {
+        let from = self
+            .range
+            .from
+            .ok_or_else(|| Error::invalid("compare", "needs a from, for there to be a period before"))?;
+        let length = from.duration_until(self.range.to.unwrap_or(now).max(from));
+        Ok(TimeRange { from: Some(from.checked_sub(length).unwrap_or(Timestamp::MIN)), to: Some(from) })
     }
 
     pub fn day_of(&self, time: Timestamp) -> TimeRange {

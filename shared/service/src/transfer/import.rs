@@ -191,7 +191,8 @@ impl Import<'_> {
             Verdict::Create(link) => Some(links.creation(&self.permit, link, screened, own_names).await?),
             Verdict::Update(before, link) => {
                 let permit = self.caller.permit(Action::EditLink, Resource::Link(&before.value))?;
-                let revised = Revised { screened, ..Revised::new(ChangeKind::Edited, Link::clone(link)) };
+                let mut revised = Revised { screened, ..Revised::new(ChangeKind::Edited, Link::clone(link)) };
+                links.number_routes(&before.value, &mut revised.link.settings).await?;
                 Some(links.revision(&permit, before, revised)?.1)
             }
             Verdict::Unchanged(_) | Verdict::DrawAgain | Verdict::Refuse(_) => None,

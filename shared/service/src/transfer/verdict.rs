@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use waypost_domain::route_numbers::HighestNumbers;
 use waypost_domain::{Action, Caller, Link, Name, NameKey, Resource, Settings};
 use waypost_link_files::{Interface, Setting};
 use waypost_store::documents::Stored;
@@ -92,7 +93,8 @@ impl<'a> Names<'a> {
 
     fn compare(&self, draft: &Draft, here: &Arc<Link>) -> Verdict {
         let name = here.code.as_str();
-        let corrected = corrected(draft, here);
+        let mut corrected = corrected(draft, here);
+        corrected.settings.number_routes(&here.settings, HighestNumbers::default());
         let mut fields: Vec<&str> = here.settings.fields_changed_in(&corrected.settings).collect();
         fields.extend((corrected.created_at != here.created_at).then_some("createdAt"));
         fields.extend((corrected.imported_clicks != here.imported_clicks).then_some("clicks"));

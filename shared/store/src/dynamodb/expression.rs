@@ -24,13 +24,10 @@ impl Placeholders {
         Some(self.values.clone()).filter(|values| !values.is_empty())
     }
 
-    pub fn path(&mut self, path: &str) -> String {
-        let names = path.split('.').map(|name| {
-            let placeholder = format!("#{name}");
-            self.names.insert(placeholder.clone(), name.to_owned());
-            placeholder
-        });
-        names.collect::<Vec<_>>().join(".")
+    pub fn path(&mut self, name: &str) -> String {
+        let placeholder = format!("#{name}");
+        self.names.insert(placeholder.clone(), name.to_owned());
+        placeholder
     }
 
     pub fn value(&mut self, value: impl Into<Value>) -> Result<String, StoreError> {

@@ -1,0 +1,1 @@
+"""Random questions about simulated clicks, answered by Waypost and by DuckDB."""

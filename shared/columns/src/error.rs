@@ -1,0 +1,24 @@
+//! Why columns could not be read or kept up.
+
+use waypost_archive::ArchiveError;
+use waypost_store::StoreError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Archive(#[from] ArchiveError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{0} is damaged, or from a newer version of Waypost")]
+    Damaged(String),
+    /// The upkeep has more to do than a request could do in its place.
+    #[error("the columns are not up to date yet")]
+    Behind,
+}
+
+/// Keeps long computing off the threads that serve requests.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    waypost_archive::blocking(|| Ok::<_, ArchiveError>(work())).await?
+}

@@ -1,0 +1,115 @@
+//! Where derived files are kept, beside the archive, and a cache of their parts.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use waypost_archive::{Archive, ArchiveError, Objects};
+use waypost_domain::TeamId;
+use waypost_domain::secret::digest;
+
+use crate::{Error, FileRef, Result, seal, unseal};
+
+/// Names the files of its folder that are in use. It is the only one there that is ever replaced.
+const MANIFEST: &str = "manifest";
+const TYPICAL_PART_BYTES: usize = 32 << 10;
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Files {
+    pub archive: Archive,
+    cache: Option<Arc<Cache<String, Bytes, ByBytes>>>,
+}
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<String, Bytes> for ByBytes {
+    fn weight(&self, key: &String, bytes: &Bytes) -> u64 {
+        (key.len() + bytes.len()) as u64
+    }
+}
+
+/// A caller can name a team that does not exist, and that name must not lead out of `root`.
+pub fn team_folder(root: &str, team: &TeamId) -> String {
+    let is_plain = team.as_str().bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if is_plain { format!("{root}{team}/") } else { format!("{root}{}/", digest(team.as_str())) }
+}
+
+impl Files {
+    pub fn new(archive: Archive, cache_bytes: usize) -> Self {
+        let cache = Cache::with_weighter(cache_bytes / TYPICAL_PART_BYTES, cache_bytes as u64, ByBytes);
+        Self { archive, cache: Some(Arc::new(cache)) }
+    }
+
+    /// For the upkeep, which reads each file once.
+    pub fn uncached(archive: Archive) -> Self {
+        Self { archive, cache: None }
+    }
+
+    pub fn objects(&self) -> &Objects {
+        self.archive.objects()
+    }
+
+    /// `read` must give the same for the same name, whenever it runs.
+    pub async fn cached(&self, name: &str, read: impl Future<Output = Result<Bytes>>) -> Result<Bytes> {
+        match &self.cache {
+            Some(cache) => cache.get_or_insert_async(name, read).await,
+            None => read.await,
+        }
+    }
+
+    pub(crate) async fn part(&self, key: &str, range: Range<usize>, is_sound: impl Fn(&[u8]) -> bool) -> Result<Bytes> {
+        let read = async {
+            let bytes = self.objects().get(key, range.start as u64..range.end as u64).await?;
+            if bytes.len() == range.len() && is_sound(&bytes) { Ok(bytes) } else { Err(Error::Damaged(key.into())) }
+        };
+        self.cached(&format!("{key} {range:?}"), read).await
+    }
+
+    /// `None` if there is no such file.
+    pub async fn value<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        match self.objects().get_whole(key).await {
+            Err(ArchiveError::Gone) => Ok(None),
+            bytes => unseal(key, &bytes?).map(Some),
+        }
+    }
+
+    pub async fn put_value(&self, key: &str, value: &impl Serialize) -> Result<()> {
+        Ok(self.objects().put(key, seal(value)).await?)
+    }
+
+    /// Stores a file that is only in memory, and frees that memory.
+    pub async fn save(&self, file: &mut FileRef) -> Result<()> {
+        let Some(bytes) = file.unsaved.take() else { return Ok(()) };
+        Ok(self.objects().put(&file.key, bytes.into()).await?)
+    }
+
+    pub async fn manifest<T: DeserializeOwned + Default>(&self, folder: &str) -> Result<T> {
+        Ok(self.value(&format!("{folder}{MANIFEST}")).await?.unwrap_or_default())
+    }
+
+    /// Every file that it names must have been saved.
+    pub async fn put_manifest(&self, folder: &str, manifest: &impl Serialize) -> Result<()> {
+        self.put_value(&format!("{folder}{MANIFEST}"), manifest).await
+    }
+
+    /// Deletes every file of the folder but its manifest and these.
+    pub async fn keep_only(&self, folder: &str, kept: Vec<&FileRef>) -> Result<()> {
+        let kept: HashSet<&str> = kept.into_iter().map(|file| file.key.as_str()).collect();
+        let mut keys: Vec<_> = self.objects().list(folder).await?.objects.into_iter().map(|file| file.key).collect();
+        keys.retain(|key| !kept.contains(key.as_str()) && !key.ends_with(MANIFEST));
+        Ok(self.objects().delete_all(&keys).await?)
+    }
+
+    /// The teams that have a folder under `root`.
+    pub async fn teams(&self, root: &str) -> Result<Vec<TeamId>> {
+        let folders = self.objects().list(root).await?.prefixes;
+        Ok(folders.iter().map(|folder| folder[root.len()..].trim_end_matches('/').into()).collect())
+    }
+}

@@ -1,0 +1,33 @@
+//! Texts, end to end in one buffer.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct TextList {
+    buffer: String,
+    ends: Vec<usize>,
+}
+
+impl TextList {
+    pub fn push(&mut self, text: &str) {
+        self.buffer.push_str(text);
+        self.ends.push(self.buffer.len());
+    }
+
+    pub(crate) fn append(&mut self, other: Self) {
+        if self.ends.is_empty() {
+            *self = other;
+        } else {
+            other.iter().for_each(|text| self.push(text));
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, place: usize) -> &str {
+        &self.buffer[place.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[place]]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.ends.len()).map(|place| self.get(place))
+    }
+}
