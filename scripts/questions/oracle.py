@@ -29,6 +29,8 @@ LISTS = {
     "devices": {"devices": "device", "browsers": "browser", "systems": "system"},
     "routes": {"routes": "route", "sources": "source"},
 }
+#: Each of those has this many rows at most, and then `other`.
+LIST_ROWS = 256
 LABELS = {"hour": "%Y-%m-%d %H", "day": "%Y-%m-%d", "week": "%G-%V", "month": "%Y-%m"}
 
 
@@ -129,18 +131,21 @@ class Oracle:
         name = "unnest(tags)" if by == "tag" else NAMES[by]
         return Counter(self.rows(question, f"{name}, {qualifier}", "AND bot = ''"))
 
-    def same_rows(self, question: Question, by: str, rows: list[Any]) -> None:
+    def same_rows(self, question: Question, by: str, rows: list[Any], is_cut: bool = False) -> None:
         def key(row: Any) -> tuple[str, str | None]:
             return (row["link"], None) if by == "link" else (row["name"], row.get("country") or row.get("link"))
 
-        assert [row["clicks"] for row in rows] == sorted((row["clicks"] for row in rows), reverse=True), self.path
-        self.same(sorted(((key(row), row["clicks"]) for row in rows), key=str), sorted(self.people_by(question, by).items(), key=str))
+        expected = self.people_by(question, by)
+        if is_cut and len(expected) > LIST_ROWS:
+            rows = [row for row in rows if row["name"] != "other"]
+        self.same([row["clicks"] for row in rows], sorted(expected.values(), reverse=True)[: LIST_ROWS if is_cut else None])
+        assert len({key(row) for row in rows if row["clicks"] == expected[key(row)]}) == len(rows), self.path
 
     def check_lists(self, question: Question, draw: random.Random, routes: tuple[str, ...] = tuple(LISTS)) -> None:
         route = draw.choice(routes)
         answer = self.get(question, f"stats/{route}")
         for name, by in LISTS[route].items():
-            self.same_rows(question, by, answer[name])
+            self.same_rows(question, by, answer[name], is_cut=True)
             assert sum(row["clicks"] for row in answer[name]) == answer["people"], self.path
         if route == "devices":
             expected = self.rows(question, "bot, count(*)", "AND bot <> '' GROUP BY 1")

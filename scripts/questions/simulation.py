@@ -77,7 +77,7 @@ def varint(number: int) -> bytes:
 
 def make_clicks(world: World, draw: random.Random, count: int) -> list[bytes]:
     """In order of time. Some fall exactly on a quarter hour, or on the millisecond before."""
-    latest = int(datetime.now(UTC).timestamp() * 1_000) - 60_000
+    latest = int(datetime.now(UTC).timestamp() * 1_000) - 120_000
 
     def time_ms() -> int:
         start = (draw.choice(world.days) - date(1970, 1, 1)).days * 86_400_000

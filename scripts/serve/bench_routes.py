@@ -29,8 +29,11 @@ WRITES: list[tuple[str, Any]] = [
     ("POST /v1/teams", {"name": "team {n}"}),
     ("POST /v1/users", {"email": "{n}@example.com"}),
     ("POST /v1/keys", {"name": "k", "scopes": ["read"]}),
-    ("PATCH /v1/urls/{spare}", {"addTags": ["t"]}),
+    ("PATCH /v1/urls/{spare}", {"addTags": ["t{n}"], "externalId": "person-{n}"}),
     ("PATCH /v1/urls/bulk", {"items": [{"code": "{spare}", "addTags": ["u"]}]}),
+    ("PATCH /v1/tags/t{n}", {"name": "v{n}"}),
+    ("DELETE /v1/tags/v{n}", None),
+    ("POST /v1/erasures", {"externalId": "person-{n}"}),
     ("POST /v1/reports", {"shortUrl": "{url}/{spare}", "reason": "r"}),
     ("DELETE /v1/reports/{link}", None),
     ("PUT /v1/urls/{spare}/takedown", {"reason": "r"}),
@@ -82,6 +85,8 @@ COMMANDS = [
     "stats",
     "qr {code}",
     "export",
+    "tags list",
+    "erase --external-id nobody",
     "teams",
     "users list",
     "keys list",
@@ -154,6 +159,7 @@ def measure(binary: Path, folder: Path, links: int) -> dict[str, float]:
 
         paths = client.get("/v1/openapi.json")["paths"]
         reads = [path for path, methods in paths.items() if "get" in methods and "alias/check" not in path]
+        reads = [path + "?by=channel" * path.endswith("/breakdown") for path in reads]
         actions: dict[str, Callable[[int], Any]] = {}
         actions |= {f"GET {path}": partial(call, f"GET {path}", None, key) for path in reads + FILTERED}
         actions |= {f"page /dashboard{page}": partial(call, f"GET /dashboard{page}", None, browser) for page in PAGES}

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 import zlib
+from functools import partial
 from pathlib import Path
 
 from local_server import Client, Refused, serving
@@ -61,19 +62,21 @@ def check_refusals(oracle: Oracle, draw: random.Random) -> None:
 
 def main(binary: Path, data: Path, seed: int) -> None:
     draw = random.Random(seed)
-    with serving(binary, data) as client:
+    # The default domain keeps its name, whatever the port.
+    serve = partial(serving, binary, data, "--base-url", "http://short.example")
+    with serve() as client:
         world = make_world(client.call, draw, LINKS, changes_each=2)
     clicks, late = make_clicks(world, draw, CLICKS), make_clicks(world, draw, CLICKS // 20)
 
     log_clicks(data, clicks)
-    with serving(binary, data) as client:
+    with serve() as client:
         wait_for_archive(data)
         wait_for("the upkeep", lambda: not any(data.glob("archive/inbox/*")))
         oracle_of(client, world, data, CLICKS).ask_at_random(draw, QUESTIONS)
     print("ok: indexed clicks")
 
     log_clicks(data, late)
-    with serving(binary, data) as client:
+    with serve() as client:
         wait_for_archive(data)
         oracle = oracle_of(client, world, data, CLICKS + len(late))
         oracle.ask_at_random(draw, QUESTIONS)
@@ -81,19 +84,20 @@ def main(binary: Path, data: Path, seed: int) -> None:
 
     for derived in ["columns", "catalog", "inbox"]:
         shutil.rmtree(data / "archive" / derived, ignore_errors=True)
-    with serving(binary, data) as client:
+    with serve() as client:
         oracle.api = client.call
         oracle.ask_at_random(draw, QUESTIONS)
     print("ok: an archive with no index, as the last release leaves it")
 
-    with serving(binary, data, "--question-limit", str(CLICKS + len(late))) as client:
+    with serve("--question-limit", str(CLICKS * 2 // 3)) as client:
         oracle.api, oracle.uniques_error = client.call, LEDGER_UNIQUES_ERROR
+        assert client.call("GET", f"/v1/stats?team={world.team}", None)["summarized"]
         for _ in range(QUESTIONS // 4):
             oracle.check_totals(draw_question(world, draw, most_filters=0), draw)
             oracle.check_lists(draw_question(world, draw, most_filters=0), draw, ("geo", "referrers", "devices"))
     print("ok: whole days from the ledgers, with their two ends scanned")
 
-    with serving(binary, data, "--question-limit", "100") as client:
+    with serve("--question-limit", "100") as client:
         oracle.api = client.call
         check_refusals(oracle, draw)
     print("ok: the queries in refusals")

@@ -63,6 +63,9 @@ def needs(call: Call) -> Iterator[Need]:
         bucket, _, key = unquote(urlsplit(call.request.target).path[1:]).partition("/")
         if key:
             yield Need(f"s3:{S3_ACTIONS[call.operation]}", f"arn:aws:s3:::{bucket}/{key}")
+            # It may not exist yet, and S3 says so only to a caller that may list the bucket.
+            if call.operation == "GET" and key.endswith("/manifest"):
+                yield Need("s3:ListBucket", f"arn:aws:s3:::{bucket}")
         else:
             assert call.operation == "GET", "a call that this check cannot judge"
             yield Need("s3:ListBucket", f"arn:aws:s3:::{bucket}")

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use futures::future::try_join_all;
 use http::Method;
+use jiff::{SignedDuration, Timestamp};
 use reqwest::RequestBuilder;
 use serde::Serialize;
 use serde_json::Value;
@@ -119,9 +120,11 @@ impl Stats {
         }
 
         let mut stats: Value = api.json(request(&[]).query(&comparison)).await?;
+        // The other parts stop where the totals did, so that they add up to them.
+        let end = [("to", self.question.to.is_none().then(|| end_of(&stats)).flatten())];
         let detail = |(route, _)| {
             let interval = (route == "timeseries").then_some(&self.interval);
-            api.json::<Value>(request(&[route]).query(&[("interval", interval)]))
+            api.json::<Value>(request(&[route]).query(&[("interval", interval)]).query(&end))
         };
         for ((_, fields), mut detail) in DETAILS.into_iter().zip(try_join_all(DETAILS.map(detail)).await?) {
             fields.iter().for_each(|field| stats[field] = detail[field].take());
@@ -137,12 +140,14 @@ impl Stats {
                 say_rows(&rows[..rows.len().min(ROWS_SHOWN)])?;
             }
         }
-        warn_of_older_clicks(&stats);
+        warn_of_gaps(&stats);
         Ok(())
     }
 
     async fn say_one_breakdown(&self, api: &Api, request: RequestBuilder) -> Result {
         if self.csv {
+            let first_row = request.try_clone().expect("it has no body").query(&[("limit", 1)]);
+            warn_of_gaps(&api.json(first_row).await?);
             return Ok(io::stdout().write_all(&api.bytes(request.query(&[("format", "csv")])).await?)?);
         }
         let wanted = if self.all { u32::MAX } else { self.limit.unwrap_or(ROWS_OF_ONE_BREAKDOWN) };
@@ -157,12 +162,22 @@ impl Stats {
         if !breakdown["nextCursor"].is_null() {
             terminal::warn("There are more: use --limit or --all.");
         }
-        warn_of_older_clicks(&breakdown);
+        warn_of_gaps(&breakdown);
         Ok(())
     }
 }
 
-fn warn_of_older_clicks(answer: &Value) {
+/// Just after the last click that the totals can have.
+fn end_of(totals: &Value) -> Option<Timestamp> {
+    let times =
+        ["asOf", "lastClickAt"].into_iter().filter_map(|field| totals[field].as_str()?.parse::<Timestamp>().ok());
+    times.max().map(|last| last + SignedDuration::from_millis(1))
+}
+
+fn warn_of_gaps(answer: &Value) {
+    if answer["summarized"] == true {
+        terminal::warn("There are too many clicks to go through, so the lists come from daily summaries.");
+    }
     let treatment = match answer["olderClicks"]["are"].as_str() {
         None => return,
         Some("leftOut") => "left out",

@@ -58,6 +58,7 @@ pub struct Server {
     pub listener: TcpListener,
     /// Set on the first start.
     pub first_access: Option<FirstAccess>,
+    pub upkeep_interval: Duration,
     db: Db,
     viewers: Viewers,
 }
@@ -81,13 +82,14 @@ impl Server {
         if options.demo {
             demo::offer(&app, &pipeline, first_access.as_ref()).await;
         }
-        Ok(Self { app, pipeline, listener, first_access, db, viewers })
+        Ok(Self { app, pipeline, listener, first_access, upkeep_interval: UPKEEP_INTERVAL, db, viewers })
     }
 
     /// Serves until `stop`, then finishes the requests in hand and saves every click.
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        let Self { app, pipeline, listener, db, viewers, .. } = self;
-        let upkeep = keep_up(app.clone()).inspect_err(|error| tracing::error!(%error, "cannot start the upkeep"));
+        let Self { app, pipeline, listener, upkeep_interval, db, viewers, .. } = self;
+        let upkeep = keep_up(app.clone(), upkeep_interval);
+        let upkeep = upkeep.inspect_err(|error| tracing::error!(%error, "cannot start the upkeep"));
         let timers =
             [api_threads::THREADS.spawn(sweep(app.clone())), api_threads::THREADS.spawn(run_jobs(app.clone()))];
         connections::serve(listener, Dispatcher::new(&app, db, viewers, pipeline.clone()), stop).await;
@@ -98,16 +100,15 @@ impl Server {
 }
 
 /// Each of its steps is safe to interrupt, so a stop does not wait for one.
-fn keep_up(app: App) -> std::io::Result<Worker> {
+fn keep_up(app: App, interval: Duration) -> std::io::Result<Worker> {
     Worker::spawn_in_background("upkeep", async move |ticks| {
         let runs = async {
             loop {
-                let mut pause = UPKEEP_INTERVAL;
+                tokio::time::sleep(interval).await;
                 if let Err(error) = app.upkeep.run().await {
                     tracing::error!(?error, "the archive, its index or the catalog is not up to date");
-                    pause = JOBS_INTERVAL;
+                    tokio::time::sleep(JOBS_INTERVAL).await;
                 }
-                tokio::time::sleep(pause).await;
             }
         };
         tokio::select! {

@@ -49,7 +49,11 @@ async fn a_backup_beside_a_live_server_loses_nothing_and_new_clicks_count() {
         ["/v1/audit", "/v1/users", "/v1/urls/vip/clicks", "/v1/urls/vip/stats/devices", "/v1/stats/links?limit=200"]
     {
         let there = admin.get(path).await.text().replace(&admin.url[7..], &app.admin.url[7..]);
-        assert_eq!(there, app.admin.get(path).await.text(), "{path}");
+        let [mut there, mut here] =
+            [there, app.admin.get(path).await.text()].map(|text| text.parse::<serde_json::Value>().unwrap());
+        there["asOf"] = json!("any");
+        here["asOf"] = json!("any");
+        assert_eq!(there, here, "{path}");
     }
     assert_eq!(Terminal::of(&admin).links().await, Terminal::of(&app.admin).links().await);
     admin.stranger().get("/vip").await.expect(302);

@@ -161,3 +161,18 @@ async fn indexing_an_archive_erases_what_an_earlier_purge_left_in_it() {
     std::fs::remove_dir_all(app.local().data.path().join("archive/columns")).unwrap();
     assert_eq!(traces(&app, &link, "zyzzy").await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_purge_erases_the_clicks_that_retention_has_left_of_a_link() {
+    let app = TestApp::serve(&["--link-retention", "1d"]).await;
+    let link = link_of(&app, "zyzzy").await;
+    let path = format!("/v1/urls/{}", text(&link, "code"));
+    click(&app, &link, "zyzzy", DAY);
+    app.admin.delete(&path).await.expect(204);
+    app.local().clock.advance(DAY * 2);
+    assert!(traces(&app, &link, "zyzzy").await.contains(&"archive"));
+    app.admin.post(&format!("{path}/restore"), json!({})).await.expect(404);
+
+    app.admin.delete(&format!("{path}?purge=true")).await.expect(204);
+    assert_eq!(traces(&app, &link, "zyzzy").await, [""; 0]);
+}

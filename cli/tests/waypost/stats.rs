@@ -167,8 +167,46 @@ async fn paging_reaches_every_row_of_a_long_breakdown_while_clicks_go_on() {
 async fn a_question_over_the_limit_is_refused_with_its_query_unless_ledgers_can_answer() {
     let app = TestApp::serve(&["--question-limit", "100"]).await;
     clicked_link(&app, [DAY * 3, DAY], 500, 0).await;
-    assert_eq!(app.admin.get("/v1/stats").await.expect(200)["topLinks"][0]["clicks"], 500);
+    let totals = app.admin.get("/v1/stats").await.expect(200);
+    assert_eq!(json!([totals["topLinks"][0]["clicks"], totals["summarized"]]), json!([500, true]));
     let refusal = app.admin.get("/v1/stats?city=Val-d%27Or").await.says(422, "over the limit of 100");
     assert!(refusal["athenaQuery"].as_str().unwrap().contains("IN ('val-d''or')"), "{refusal}");
     Terminal::of(&app.admin).run(&["stats", "--by", "city"]).await.fails(1, "GROUP BY");
+}
+
+#[tokio::test]
+async fn a_damaged_index_is_made_again_from_the_archive() {
+    let app = TestApp::serve(&[]).await;
+    let archive = app.local().data.path().join(ARCHIVE_FOLDER);
+    let people = async || app.admin.get("/v1/stats?source=link,qr").await.expect(200)["clicks"].clone();
+    let team = app.admin.get("/v1/me").await.expect(200)["team"].as_str().unwrap().to_owned();
+    clicked_link(&app, [DAY * 3, DAY], 100, 0).await;
+    app.local().sweep().await;
+    for (round, damaged) in [format!("columns/{team}/manifest"), "inbox/0-1-0.rows".into()].into_iter().enumerate() {
+        std::fs::create_dir_all(archive.join("inbox")).unwrap();
+        std::fs::write(archive.join(damaged), "something else").unwrap();
+        clicked_link(&app, [DAY * 3, DAY], 101 + round, 0).await;
+        _ = app.local().app.upkeep.run().await;
+        app.local().sweep().await;
+        assert_eq!(people().await, [201, 303][round]);
+    }
+}
+
+#[tokio::test]
+async fn a_sorted_list_skips_nothing_when_its_first_page_is_deleted() {
+    let app = TestApp::serve(&[]).await;
+    let mut expected = Vec::new();
+    for clicks in [0, 40, 0, 200, 0] {
+        expected.push((clicks, clicked_link(&app, [DAY * 3, DAY], clicks, 0).await));
+        app.local().clock.advance(SignedDuration::from_secs(1));
+    }
+    expected.sort_by_key(|(clicks, _)| *clicks);
+    let mut cursor = String::new();
+    for (_, code) in expected.iter().rev() {
+        let page = app.admin.get(&format!("/v1/urls?sort=clicks&limit=1&cursor={cursor}")).await.expect(200);
+        assert_eq!(page["items"][0]["code"], **code);
+        app.admin.delete(&format!("/v1/urls/{code}")).await.expect(204);
+        cursor = page["nextCursor"].as_str().unwrap_or_default().to_owned();
+    }
+    assert_eq!(cursor, "");
 }

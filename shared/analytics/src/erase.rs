@@ -18,6 +18,9 @@ const ERASED_VERSION: u64 = 1 << 62;
 /// Keeps a change within a transaction's 4 MB.
 const PERIODS_AT_ONCE: usize = 32;
 
+/// Among this many other clicks, a city says nothing of who made one.
+const CROWD: u64 = 10;
+
 /// How many erased clicks came from each city, by the day.
 pub type ErasedCities = HashMap<(Day, String), u64>;
 
@@ -37,7 +40,7 @@ pub async fn forget_visitors(db: &Db, link: &LinkId) -> Result<(), StoreError> {
     amend(db, &Ledger::of_link(link.as_str()), |_| true, forget).await
 }
 
-/// Drops a city from each of a team's days and months in which it has no more clicks than were erased.
+/// Drops a city from each of a team's days and months in which it has few clicks but the erased ones.
 pub async fn forget_cities(db: &Db, team: &TeamId, erased: &ErasedCities) -> Result<(), StoreError> {
     let mut periods = BTreeMap::<Period, HashMap<&str, u64>>::new();
     for ((day, city), clicks) in erased.iter().filter(|((_, city), _)| city != UNKNOWN) {
@@ -46,7 +49,7 @@ pub async fn forget_cities(db: &Db, team: &TeamId, erased: &ErasedCities) -> Res
         }
     }
     let forget = |period, summary: &mut Summary| {
-        let is_erased = |city: &str, clicks| periods[&period].get(city).is_some_and(|erased| clicks <= *erased);
+        let is_erased = |city: &str, clicks| periods[&period].get(city).is_some_and(|erased| clicks < erased + CROWD);
         summary.rankings[Dimension::City as usize].drop_names(is_erased)
     };
     for source in 0..if periods.is_empty() { 0 } else { TEAM_LEDGERS } {

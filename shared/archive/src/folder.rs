@@ -11,6 +11,9 @@ use crate::ArchiveError;
 use crate::blocking::blocking;
 use crate::listing::{Listing, Object};
 
+/// A file is written here, and then moved to its place.
+pub const DRAFTS: &str = "drafts/";
+
 #[derive(Debug)]
 pub struct Folder(pub PathBuf);
 
@@ -23,7 +26,7 @@ impl From<io::Error> for ArchiveError {
 impl Folder {
     pub async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), ArchiveError> {
         let path = self.0.join(key);
-        let draft = path.with_extension("tmp");
+        let draft = self.0.join(DRAFTS).join(key.replace('/', "_"));
         blocking(move || publish(&draft, &path, &bytes).inspect_err(|_| _ = fs::remove_file(&draft))).await
     }
 
@@ -75,10 +78,11 @@ impl Folder {
 
 fn publish(draft: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
+    fs::create_dir_all(draft.parent().unwrap_or(draft))?;
     let mut file = File::create(draft)?;
     file.write_all(bytes)?;
     file.sync_all()?;
+    fs::create_dir_all(folder)?;
     fs::rename(draft, path)?;
     File::open(folder)?.sync_all()
 }

@@ -5,6 +5,7 @@ use futures::future::try_join_all;
 use jiff::Timestamp;
 use waypost_click_batch::Batch;
 
+use crate::folder::DRAFTS;
 use crate::layout::{CLICKS, Hour, UNREADABLE};
 use crate::objects::REQUESTS_AT_ONCE;
 use crate::read::{OpenFile, may_hold};
@@ -39,15 +40,30 @@ impl Archive {
         change: impl Fn(&mut Batch) -> bool,
     ) -> Result<(), ArchiveError> {
         for file in self.files(hour).await? {
-            let open = OpenFile::open(&self.0, &file.object).await?;
-            if open.groups.iter().any(|group| links.iter().any(|link| may_hold(group, link, &(0..=i64::MAX)))) {
-                let mut batch = open.read_all(Batch::default()).await?;
-                if change(&mut batch) {
-                    self.replace(vec![file.object.key.clone()], &batch).await?;
+            let read = async {
+                let open = OpenFile::open(&self.0, &file.object).await?;
+                let holds = |group| links.iter().any(|link| may_hold(group, link, &(0..=i64::MAX)));
+                if open.groups.iter().any(holds) { open.read_all(Batch::default()).await } else { Ok(Batch::default()) }
+            };
+            match read.await {
+                Err(ArchiveError::File(error)) => {
+                    tracing::error!(%error, file = file.object.key, "cannot erase anything from a damaged file");
+                }
+                Err(error) => return Err(error),
+                Ok(mut batch) => {
+                    if change(&mut batch) {
+                        self.replace(vec![file.object.key.clone()], &batch).await?;
+                    }
                 }
             }
         }
         Ok(())
+    }
+
+    /// Deletes what a crash left half written in a folder. Nothing may be writing.
+    pub async fn drop_drafts(&self) -> Result<(), ArchiveError> {
+        let drafts = self.0.list(DRAFTS).await?.objects;
+        self.0.delete_all(&drafts.into_iter().map(|draft| draft.key).collect::<Vec<_>>()).await
     }
 
     /// Replaces an hour's small files with fewer, without their repeats.

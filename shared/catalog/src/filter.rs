@@ -39,6 +39,12 @@ impl Filter {
         }
     }
 
+    /// To this, [`NONE`] is a tag like any other.
+    pub fn with_tag(&mut self, tag: &str) {
+        self.any_of(Attribute::Tags, [tag]);
+        self.labels.push((Attribute::Tags, Arc::new(|label| !label.is_empty())));
+    }
+
     /// It must have every word of the text, in any order, case and accent.
     pub fn search(&mut self, text: &str) {
         self.words = words_of(text);
@@ -50,6 +56,10 @@ impl Filter {
 
     pub fn deleted(&mut self, is_deleted: bool) {
         self.flag(flag::DELETED, is_deleted);
+    }
+
+    pub fn taken_down(&mut self, is_taken_down: bool) {
+        self.flag(flag::TAKEN_DOWN, is_taken_down);
     }
 
     pub fn with_history(&mut self) {
@@ -75,7 +85,7 @@ impl Filter {
             }
             Status::Deleted | Status::TakenDown => {}
         }
-        self.flag(flag::TAKEN_DOWN, status == Status::TakenDown);
+        self.taken_down(status == Status::TakenDown);
         // A link that was taken down may also be deleted.
         if status != Status::TakenDown {
             self.deleted(status == Status::Deleted);

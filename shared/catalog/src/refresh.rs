@@ -195,7 +195,7 @@ impl Catalog {
             self.files.put_manifest(&folder, &chunks).await?;
             self.files.keep_only(&folder, chunks.iter().chain(&stored).map(|chunk| &chunk.file).collect()).await?;
         }
-        notes.retain(|note| note.at <= settled || (self.is_sole_writer && note.newest < settled));
+        notes.retain(|note| note.at <= settled || (self.is_sole_writer && note.are_links_older_than(settled)));
         Ok(self.db.forget_change_notes(&notes).await?)
     }
 
@@ -234,8 +234,7 @@ fn parts(mut stored: Vec<Chunk>, notes: &[ChangeNote], now: Timestamp) -> Vec<Pa
     let present = position_before(now);
     stored.retain(|chunk| chunk.end < present);
     let mut touching = vec![Vec::new(); stored.len()];
-    for note in notes {
-        let Stretch { above, below } = note.stretch();
+    for (note, Stretch { above, below }) in notes.iter().flat_map(|note| note.stretches().map(move |it| (note, it))) {
         let [first, last] =
             [above, below].map(|position| stored.partition_point(|chunk| Some(&chunk.end) < position.as_ref()));
         touching.iter_mut().take(last + 1).skip(first).for_each(|notes| notes.push(note));

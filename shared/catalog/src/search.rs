@@ -36,6 +36,7 @@ pub struct Match {
     pub digest: LinkDigest,
     pub imported: u64,
     pub is_deleted: bool,
+    pub has_history: bool,
     /// Its place among its chunk's labels.
     label: u16,
     row: u16,
@@ -99,6 +100,14 @@ impl TeamCatalog {
         Ok(positions)
     }
 
+    /// Above the [`Match::age_order`] of just those links that are below the position.
+    pub async fn age_order_at(&self, position: &str) -> Result<(u32, u16)> {
+        let place = self.chunks.partition_point(|chunk| chunk.end.as_str() < position);
+        let Some(chunk) = self.chunks.get(place) else { return Ok((place as u32, 0)) };
+        let positions = self.files.open(&chunk.file).await?.column(column::POSITION).await?.texts(0)?;
+        Ok((place as u32, positions.iter().take_while(|older| *older < position).count() as u16))
+    }
+
     fn stretch(&self, place: usize) -> Stretch {
         let above = place.checked_sub(1).map(|before| self.chunks[before].end.clone());
         Stretch { above, below: Some(self.chunks[place].end.clone()) }
@@ -127,6 +136,7 @@ impl TeamCatalog {
                 digest: digests.get(row),
                 imported: imported.get(row),
                 is_deleted: flags.get(row) & flag::DELETED != 0,
+                has_history: flags.get(row) & flag::HAS_HISTORY != 0,
                 label: codes.map_or(0, |codes| codes.get(row) as u16),
                 row,
                 chunk: place as u32,

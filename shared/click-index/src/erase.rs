@@ -1,10 +1,12 @@
-//! Forgets who made some clicks, wherever they are kept. The clicks themselves stay, so no total changes.
+//! Forgets who made some clicks, wherever they are kept. The clicks themselves stay, so no count of clicks changes.
+//! Somebody who also clicked another link then counts as two visitors, since nothing joins those clicks any more.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hasher;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use futures::{StreamExt, TryStreamExt, stream};
 use siphasher::sip::SipHasher13;
 use waypost_analytics::{Day, Dimension, ErasedCities, UNKNOWN, forget_cities, forget_visitors};
 use waypost_archive::Hour;
@@ -20,6 +22,8 @@ use crate::{Selection, View, Wanted};
 
 /// The upper half of the number that replaces a visitor's hash, which tells that it has been replaced.
 const ERASED_MARK: u64 = 0xe4a5_ed00;
+/// Each holds one file of the archive in memory.
+const HOURS_AT_ONCE: usize = 6;
 
 /// Knows which clicks are to be erased.
 pub struct Eraser {
@@ -99,10 +103,11 @@ impl Eraser {
 
     /// Must finish before the rows that showed the traces are saved, so that a failure leads here again.
     pub async fn erase_traces(&self, db: &Db, files: &Files, team: &TeamId, traces: Traces) -> Result<()> {
-        for (hour, links) in &traces.links_by_hour {
+        let rewrites = traces.links_by_hour.iter().map(|(hour, links)| async move {
             let links: Vec<&str> = links.iter().map(String::as_str).collect();
-            files.archive.rewrite(*hour, &links, |batch| self.erase_clicks(batch)).await?;
-        }
+            files.archive.rewrite(*hour, &links, |batch| self.erase_clicks(batch)).await
+        });
+        stream::iter(rewrites.collect::<Vec<_>>()).buffer_unordered(HOURS_AT_ONCE).try_collect::<()>().await?;
         for link in traces.links_by_hour.into_values().flatten().collect::<BTreeSet<_>>() {
             forget_visitors(db, &link.as_str().into()).await?;
         }

@@ -15,7 +15,7 @@ const INBOX: &str = "inbox/";
 /// Some clicks of any teams, in the inbox or in a file of the archive that is yet to be indexed.
 #[derive(Debug, Clone)]
 pub enum Delivery {
-    Inbox { key: String, rows: usize },
+    Inbox { key: String, first_ms: i64, rows: usize },
     Archived(ClickFile),
 }
 
@@ -36,8 +36,9 @@ impl Delivery {
         let mut objects = files.objects().list(INBOX).await?.objects;
         objects.sort_unstable();
         let parse = |key: String| {
-            let rows = key.strip_suffix(".rows")?.split('-').nth(1)?.parse().ok()?;
-            Some(Self::Inbox { key, rows })
+            let mut parts = key.strip_prefix(INBOX)?.strip_suffix(".rows")?.split('-');
+            let (first_ms, rows) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+            Some(Self::Inbox { key, first_ms, rows })
         };
         Ok(objects.into_iter().filter_map(|object| parse(object.key)).collect())
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use waypost_analytics::Gathering;
 use waypost_click_batch::{Batch, Field};
 use waypost_columns::{Result, seal, unseal};
@@ -16,8 +17,10 @@ use crate::rows::Rows;
 
 /// Several seconds of the heaviest load. Only an archive that is failing falls further behind.
 const MAX_BYTES_IN_MEMORY: usize = 64 << 20;
-/// One shard can archive this much later than another: a batching window, and time for a retry.
-pub const ARCHIVE_SKEW: SignedDuration = SignedDuration::from_secs(150);
+/// One shard can archive this much later than another: a batching window, a call that times out, and its retry.
+pub const ARCHIVE_SKEW: SignedDuration = SignedDuration::from_mins(5);
+/// Every shard has archived a click within this, unless it is failing.
+pub const ARCHIVING_TIME: SignedDuration = SignedDuration::from_secs(90);
 /// A team with more in one batch has them left out, so that the busiest never throttle their own counting.
 const MAX_CLICKS_IN_AN_ITEM: usize = 250;
 const MAX_BYTES_READ: usize = 4 << 20;
@@ -39,7 +42,8 @@ struct State {
     /// Positions in the log.
     archived_up_to: u64,
     left_out_up_to: u64,
-    as_of: Timestamp,
+    /// `None` until the counter has had its first look at the log.
+    as_of: Option<Timestamp>,
 }
 
 impl Unarchived {
@@ -51,7 +55,7 @@ impl Unarchived {
             return;
         }
         let newest = gathering.batch.rows.last().and_then(|click| Timestamp::from_millisecond(click.at_ms).ok());
-        state.as_of = newest.unwrap_or(state.as_of);
+        state.as_of = newest.or(state.as_of);
         if gathering.end > state.archived_up_to {
             state.gatherings.push(gathering.clone());
         }
@@ -67,7 +71,7 @@ impl Unarchived {
     pub fn note_caught_up(&self, time: Timestamp) {
         let mut state = self.0.lock();
         if state.left_out_up_to <= state.archived_up_to {
-            state.as_of = time;
+            state.as_of = Some(time);
         }
     }
 
@@ -84,7 +88,7 @@ impl Recent {
     /// The moment up to which clicks are counted. Across processes that is not known, and is within seconds of `now`.
     pub fn as_of(&self, now: Timestamp) -> Timestamp {
         match self {
-            Self::InMemory(unarchived) => unarchived.0.lock().as_of.min(now),
+            Self::InMemory(unarchived) => unarchived.0.lock().as_of.map_or(now, |time| time.min(now)),
             Self::InTable => now,
         }
     }
@@ -92,16 +96,34 @@ impl Recent {
     /// For the counter on AWS, before it counts the batch.
     pub async fn add_to_table(db: &Db, batch: &Batch, now: Timestamp) -> Result<()> {
         let teams = Rows::by_team(batch);
-        let item = |rows: &Rows| seal(&Some(rows).filter(|rows| rows.rows.len() <= MAX_CLICKS_IN_AN_ITEM));
+        let item = |rows: &Rows| seal(&Item::of(rows, now));
         let writes: Vec<_> = teams.iter().map(|(team, rows)| db.add_recent_clicks(team, item(rows), now)).collect();
         Ok(stream::iter(writes).buffer_unordered(FILES_AT_ONCE).try_collect().await?)
     }
 }
 
-/// A team's clicks in the table, from `since` on. `None` if some of them are left out.
-pub async fn read_table(db: &Db, team: &TeamId, since: Timestamp) -> Result<Option<Vec<Rows>>> {
+/// One team's part of a batch.
+#[derive(Serialize, Deserialize)]
+pub struct Item {
+    /// If there were too many, only the last. A shard is archived in order, so that one tells when they all are.
+    pub rows: Rows,
+    pub left_out_from_ms: Option<i64>,
+}
+
+impl Item {
+    fn of(all: &Rows, now: Timestamp) -> Self {
+        let (mut rows, is_whole) = (Rows::default(), all.rows.len() <= MAX_CLICKS_IN_AN_ITEM);
+        rows.append(all, |row| is_whole || all.rows.last().is_some_and(|last| last.identity() == row.identity()));
+        // A click that comes very late must not hold the team's figures back to its own time.
+        let first_ms = all.rows.iter().map(|row| row.at_ms).min().max(Some((now - ARCHIVING_TIME).as_millisecond()));
+        Self { rows, left_out_from_ms: first_ms.filter(|_| !is_whole) }
+    }
+}
+
+/// A team's items, from `since` on. `None` if there are too many to read.
+pub async fn read_table(db: &Db, team: &TeamId, since: Timestamp) -> Result<Option<Vec<Item>>> {
     let Some(items) = db.recent_clicks(team, since, MAX_BYTES_READ).await? else { return Ok(None) };
-    items.iter().map(|item| unseal::<Option<Rows>>("an item of recent clicks", item)).collect()
+    items.iter().map(|item| unseal("an item of recent clicks", item)).collect::<Result<_>>().map(Some)
 }
 
 impl Rows {

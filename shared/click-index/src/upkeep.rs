@@ -10,8 +10,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use waypost_analytics::{Day, Dimension, forget_visitors};
 use waypost_archive::{Archive, Hour};
-use waypost_columns::{Files, Result};
-use waypost_domain::{LinkId, TeamId};
+use waypost_columns::{Files, Result, team_folder};
+use waypost_domain::{LinkId, Status, TeamId};
 use waypost_store::Db;
 use waypost_store::erasure::Erasure;
 use waypost_store::links::Record;
@@ -20,12 +20,15 @@ use crate::erase::{Eraser, Traces};
 use crate::inbox::Delivery;
 use crate::recent::{ARCHIVE_SKEW, Recent};
 use crate::rows::Rows;
+use crate::segment::Segment;
 use crate::team::TeamSegments;
 use crate::{ClickIndex, FILES_AT_ONCE, ROOT};
 
 /// Bounds the memory of one round.
 const ROUND_ROWS: usize = 200_000;
 const TEAMS_AT_ONCE: usize = 8;
+/// The rest wait for the next run.
+const ERASURES_A_RUN: usize = 2_000;
 /// While a stack is upgraded, functions of the old version still write to the archive, and not to the inbox.
 const UPGRADE_TIME: SignedDuration = SignedDuration::from_mins(30);
 
@@ -39,6 +42,8 @@ pub struct Progress {
     untidy: BTreeSet<Hour>,
     /// The last day on which every team was gone through.
     swept_on: Option<Day>,
+    /// The last team of a sweep that ran out of time.
+    swept_up_to: Option<TeamId>,
 }
 
 impl Progress {
@@ -48,8 +53,16 @@ impl Progress {
 
     pub async fn read(files: &Files) -> Result<Self> {
         let unindexed_from = Some(Hour::containing(0));
-        let start = Self { unindexed_from, upgraded_at: None, untidy: BTreeSet::new(), swept_on: None };
-        Ok(files.value(&Self::key()).await?.unwrap_or(start))
+        let start =
+            Self { unindexed_from, upgraded_at: None, untidy: BTreeSet::new(), swept_on: None, swept_up_to: None };
+        match files.value(&Self::key()).await {
+            Err(error) if error.is_damage() => Ok(start),
+            stored => Ok(stored?.unwrap_or(start)),
+        }
+    }
+
+    fn index_again_from(&mut self, hour: Hour) {
+        self.unindexed_from = Some(self.unindexed_from.map_or(hour, |from| from.min(hour)));
     }
 }
 
@@ -142,12 +155,24 @@ impl Upkeep {
 
     async fn index(&mut self, round: &[Delivery]) -> Result<()> {
         let mut teams = BTreeMap::<TeamId, Rows>::new();
-        let reads: Vec<_> = round.iter().map(|delivery| delivery.read(&self.files, |_| true)).collect();
+        let files = &self.files;
+        let reads: Vec<_> = round.iter().map(|it| async move { (it, it.read(files, |_| true).await) }).collect();
         let mut reads = stream::iter(reads).buffered(FILES_AT_ONCE);
-        while let Some(delivered) = reads.try_next().await? {
-            delivered
-                .iter()
-                .for_each(|(team, rows)| teams.entry(team.as_str().into()).or_default().append(rows, |_| true));
+        while let Some((delivery, delivered)) = reads.next().await {
+            match (delivered, delivery) {
+                (Err(error), Delivery::Inbox { first_ms, .. }) if error.is_damage() => {
+                    tracing::error!(%error, "reading its clicks from the archive instead");
+                    self.progress.index_again_from(Hour::containing(*first_ms));
+                }
+                (Err(error), Delivery::Archived(_)) if error.is_damage() => {
+                    tracing::error!(%error, file = delivery.key(), "questions will lack this file's clicks");
+                }
+                (delivered, _) => {
+                    for (team, rows) in delivered? {
+                        teams.entry(team.as_str().into()).or_default().append(&rows, |_| true);
+                    }
+                }
+            }
         }
         drop(reads);
         if let [Delivery::Archived(_), ..] = round {
@@ -166,12 +191,31 @@ impl Upkeep {
         }
         let (files, now) = (&self.files, self.now);
         let additions = teams.into_iter().map(|(team, rows)| async move {
-            let mut segments = TeamSegments::read(files, &team).await?;
-            segments.add(rows).await?;
-            segments.merge(now).await?;
-            segments.save().await
+            let add = async {
+                let mut segments = TeamSegments::read(files, &team).await?;
+                segments.add(rows).await?;
+                segments.merge(now).await?;
+                segments.save().await
+            };
+            (add.await, team)
         });
-        stream::iter(additions.collect::<Vec<_>>()).buffer_unordered(TEAMS_AT_ONCE).try_collect().await
+        let outcomes: Vec<_> =
+            stream::iter(additions.collect::<Vec<_>>()).buffer_unordered(TEAMS_AT_ONCE).collect().await;
+        let mut all = Ok(());
+        for (outcome, team) in outcomes {
+            all = all.and(self.mending(&team, outcome).await);
+        }
+        all
+    }
+
+    /// If the outcome is that a team's segments are damaged, the next run makes them again from the archive.
+    async fn mending<T>(&mut self, team: &TeamId, outcome: Result<T>) -> Result<T> {
+        if outcome.as_ref().is_err_and(|error| error.is_damage() || error.is_missing_file()) {
+            self.progress.index_again_from(Hour::containing(0));
+            self.save_progress().await?;
+            self.files.put_manifest(&team_folder(ROOT, team), &Vec::<Segment>::new()).await?;
+        }
+        outcome
     }
 
     /// Format 1 left a purged link's clicks as they were, and a tombstone is all that tells of it.
@@ -181,8 +225,10 @@ impl Upkeep {
         let keys: Vec<_> = links.iter().filter_map(|link| LinkId::from(*link).key()).collect();
         for some in keys.chunks(2_000) {
             let records = self.db.records(&some.iter().cloned().collect()).await?.into_values();
-            let purged =
-                records.filter_map(|it| if let Record::Tombstone(gone) = it.value { Some(gone.id) } else { None });
+            let purged = records.filter_map(|record| match record.value {
+                Record::Tombstone(gone) if gone.status != Status::Expired => Some(gone.id),
+                _ => None,
+            });
             self.eraser.add(&Erasure::of_links(purged.collect(), None, self.now));
         }
         if self.unpurged.len() < ROUND_ROWS {
@@ -194,35 +240,49 @@ impl Upkeep {
     /// The erasures that are due, once there is an index in which to find their clicks.
     pub fn due_erasures(&self) -> Vec<Erasure> {
         let is_due = |erasure: &&Erasure| erasure.due.is_some_and(|due| due <= self.now);
-        self.erasures.iter().filter(is_due).filter(|_| self.progress.unindexed_from.is_none()).cloned().collect()
+        let due = self.erasures.iter().filter(is_due).filter(|_| self.progress.unindexed_from.is_none());
+        due.take(ERASURES_A_RUN).cloned().collect()
     }
 
-    pub async fn erase(&self, due: &[Erasure]) -> Result<()> {
+    /// Says whether it finished in time. If not, what it has done is kept.
+    pub async fn erase(&mut self, due: &[Erasure]) -> Result<bool> {
         let mut teams: BTreeSet<TeamId> = due.iter().flat_map(|erasure| erasure.teams.clone()).flatten().collect();
         if due.iter().any(|erasure| erasure.teams.is_none()) {
             teams.extend(self.files.teams(ROOT).await?);
         }
         for team in &teams {
-            let its_own: Vec<_> =
-                due.iter().filter(|it| it.teams.as_ref().is_none_or(|teams| teams.contains(team))).collect();
-            let (mut segments, mut traces) = (TeamSegments::read(&self.files, team).await?, Traces::default());
-            for suspect in Eraser::suspects(&self.files, team, &segments.segments, &its_own).await? {
-                let mut rows = suspect.load(&self.files, Rows::default()).await?;
-                if self.eraser.erase_rows(team, &mut rows, &mut traces) {
-                    segments.replace(&[suspect], rows).await?;
-                }
-            }
-            self.eraser.erase_traces(&self.db, &self.files, team, traces).await?;
-            segments.save_and_clear().await?;
-            if self.is_on_a_stack {
-                self.db.forget_recent_clicks(team, self.now - ARCHIVE_SKEW).await?;
+            let outcome = self.erase_in(team, due).await;
+            if !self.mending(team, outcome).await? {
+                return Ok(false);
             }
         }
         // A link's ledger also has the clicks that are past retention.
-        for link in due.iter().flat_map(|erasure| &erasure.links) {
-            forget_visitors(&self.db, link).await?;
+        let links = due.iter().flat_map(|erasure| &erasure.links);
+        let ledgers: Vec<_> = links.map(|link| forget_visitors(&self.db, link)).collect();
+        stream::iter(ledgers).buffer_unordered(FILES_AT_ONCE).try_collect::<()>().await?;
+        Ok(true)
+    }
+
+    async fn erase_in(&self, team: &TeamId, due: &[Erasure]) -> Result<bool> {
+        let its_own: Vec<_> =
+            due.iter().filter(|it| it.teams.as_ref().is_none_or(|teams| teams.contains(team))).collect();
+        let (mut segments, mut is_finished) = (TeamSegments::read(&self.files, team).await?, true);
+        for suspect in Eraser::suspects(&self.files, team, &segments.segments, &its_own).await? {
+            let (mut rows, mut traces) = (suspect.load(&self.files, Rows::default()).await?, Traces::default());
+            if self.eraser.erase_rows(team, &mut rows, &mut traces) {
+                self.eraser.erase_traces(&self.db, &self.files, team, traces).await?;
+                segments.replace(&[suspect], rows).await?;
+                if Instant::now() >= self.deadline {
+                    is_finished = false;
+                    break;
+                }
+            }
         }
-        Ok(())
+        segments.save_and_clear().await?;
+        if self.is_on_a_stack {
+            self.db.forget_recent_clicks(team, self.now - ARCHIVE_SKEW).await?;
+        }
+        Ok(is_finished)
     }
 
     /// Compacts the hours that have new files, and deletes those that ended by `oldest_kept`.
@@ -244,16 +304,29 @@ impl Upkeep {
             && self.progress.swept_on != Some(Day::containing(self.now.as_millisecond()))
     }
 
-    /// Drops a team's clicks from before `oldest_kept`, and merges what a finished month has left.
-    pub async fn sweep(&self, team: &TeamId, oldest_kept: Timestamp) -> Result<()> {
-        let mut segments = TeamSegments::read(&self.files, team).await?;
-        segments.drop_before(oldest_kept).await?;
-        segments.merge(self.now).await?;
-        segments.save_and_clear().await
+    /// Whether the sweep that is under way has yet to reach the team.
+    pub fn is_unswept(&self, team: &TeamId) -> bool {
+        self.progress.swept_up_to.as_ref() < Some(team)
     }
 
-    pub async fn note_swept(&mut self) -> Result<()> {
-        self.progress.swept_on = Some(Day::containing(self.now.as_millisecond()));
+    /// Drops a team's clicks from before `oldest_kept`, and merges what a finished month has left.
+    pub async fn sweep(&mut self, team: &TeamId, oldest_kept: Timestamp) -> Result<()> {
+        self.progress.swept_up_to = Some(team.clone());
+        let sweep = async {
+            let mut segments = TeamSegments::read(&self.files, team).await?;
+            segments.drop_before(oldest_kept).await?;
+            segments.merge(self.now).await?;
+            segments.save_and_clear().await
+        };
+        let outcome = sweep.await;
+        self.mending(team, outcome).await
+    }
+
+    pub async fn note_swept(&mut self, is_finished: bool) -> Result<()> {
+        if is_finished {
+            self.progress.swept_on = Some(Day::containing(self.now.as_millisecond()));
+            self.progress.swept_up_to = None;
+        }
         self.save_progress().await
     }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, LazyLock};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -13,7 +13,7 @@ use waypost_columns::{Error, Files, Result, blocking};
 use waypost_domain::{LinkDigest, LinkId, TeamId};
 
 use crate::inbox::Delivery;
-use crate::recent::{self, ARCHIVE_SKEW, Recent};
+use crate::recent::{self, ARCHIVE_SKEW, ARCHIVING_TIME, Item, Recent};
 use crate::rows::Rows;
 use crate::scan::Scan;
 use crate::segment::Segment;
@@ -35,6 +35,8 @@ pub struct View {
     /// The latest first.
     segments: Vec<Segment>,
     pub as_of: Timestamp,
+    /// Its segments have only some of the clicks from then on, so it counts none of them.
+    cutoff: Option<Timestamp>,
 }
 
 /// How much a scan would have to go through, at most.
@@ -61,7 +63,7 @@ impl ClickIndex {
         let is_team = |team: &str| teams.iter().any(|own| own.as_str() == team);
         let is_link = |id: &str| link.is_none_or(|link| link.as_str() == id);
         let add = |rows: &mut Rows, more: &Rows| rows.append(more, |row| is_link(more.name(row, Dimension::Link)));
-        let (mut as_of, mut rows) = (self.recent.as_of(now), Rows::default());
+        let (as_of, mut rows, mut cutoff) = (self.recent.as_of(now), Rows::default(), None);
         if let Recent::InMemory(unarchived) = &self.recent {
             unarchived
                 .snapshot()
@@ -72,9 +74,13 @@ impl ClickIndex {
         let deliveries = self.unindexed(ranges).await?;
         let reads: Vec<_> = deliveries.iter().map(|delivery| delivery.read(&self.files, is_team)).collect();
         let (mut reads, mut newest_archived) = (stream::iter(reads).buffer_unordered(FILES_AT_ONCE), None);
+        let mut unindexed_ids = HashSet::default();
         while let Some(delivered) = reads.try_next().await? {
             for (_, more) in &delivered {
                 newest_archived = newest_archived.max(more.rows.iter().map(|row| row.at_ms).max());
+                if let Recent::InTable = self.recent {
+                    unindexed_ids.extend(more.rows.iter().map(|row| row.id));
+                }
                 add(&mut rows, more);
             }
         }
@@ -88,15 +94,30 @@ impl ClickIndex {
             let since = newest_archived - ARCHIVE_SKEW;
             let reads: Vec<_> = teams.iter().map(|team| recent::read_table(&self.db, team, since)).collect();
             let recent: Vec<_> = stream::iter(reads).buffered(FILES_AT_ONCE).try_collect().await?;
-            match recent.into_iter().collect::<Option<Vec<_>>>() {
-                Some(recent) => recent.iter().flatten().for_each(|more| add(&mut rows, more)),
-                None => as_of = newest_archived,
-            }
+            cutoff = match recent.into_iter().collect::<Option<Vec<_>>>() {
+                Some(recent) => {
+                    let items: Vec<Item> = recent.into_iter().flatten().collect();
+                    items.iter().for_each(|item| add(&mut rows, &item.rows));
+                    self.first_gap(&items, &unindexed_ids, &segments).await?
+                }
+                None => Some(now - ARCHIVING_TIME),
+            };
         }
         rows.drop_known(&self.files, &segments).await?;
         segments.extend(Segment::of(rows, "").await?);
         segments.sort_by_key(|segment| Reverse(segment.last_ms));
-        Ok(View { files: self.files.clone(), segments, as_of: as_of.max(newest_archived) })
+        Ok(View { files: self.files.clone(), segments, as_of: cutoff.unwrap_or(as_of.max(newest_archived)), cutoff })
+    }
+
+    /// From when there are clicks that the table has left out, and that are not archived yet.
+    async fn first_gap(&self, items: &[Item], inbox: &HashSet<u64>, segments: &[Segment]) -> Result<Option<Timestamp>> {
+        let (mut awaited, mut gaps) = (Rows::default(), HashMap::default());
+        for (item, from_ms) in items.iter().filter_map(|item| Some((item, item.left_out_from_ms?))) {
+            awaited.append(&item.rows, |row| !inbox.contains(&row.id));
+            gaps.extend(item.rows.rows.iter().map(|row| (row.id, from_ms)));
+        }
+        awaited.drop_known(&self.files, segments).await?;
+        Ok(awaited.rows.iter().map(|row| gaps[&row.id]).min().and_then(|ms| Timestamp::from_millisecond(ms).ok()))
     }
 
     async fn unindexed(&self, ranges: &[TimeRange]) -> Result<Vec<Delivery>> {
@@ -130,13 +151,13 @@ impl ClickIndex {
 
 impl View {
     pub(crate) fn of(files: &Files, segments: Vec<Segment>) -> Self {
-        Self { files: files.clone(), segments, as_of: Timestamp::UNIX_EPOCH }
+        Self { files: files.clone(), segments, as_of: Timestamp::UNIX_EPOCH, cutoff: None }
     }
 
     /// Just after its last click.
     pub fn end(&self) -> Timestamp {
         let last_ms = self.segments.first().map_or(0, |latest| latest.last_ms).max(self.as_of.as_millisecond());
-        Timestamp::from_millisecond(last_ms + 1).unwrap_or(Timestamp::MAX)
+        self.cutoff.unwrap_or(Timestamp::from_millisecond(last_ms + 1).unwrap_or(Timestamp::MAX))
     }
 
     pub fn size(&self, ranges: &[TimeRange]) -> Size {
@@ -146,6 +167,7 @@ impl View {
     }
 
     pub async fn scan(&self, selection: &Selection, wanted: &Wanted) -> Result<Tally> {
+        let selection = &selection.within(self.cutoff.map_or(selection.range, |end| selection.range.before(end)));
         let needed = self.segments.iter().filter(|segment| segment.overlaps(selection.range));
         let reads: Vec<_> = needed.map(|segment| Scan::read(&self.files, segment, selection, wanted)).collect();
         // Each thread adds to whichever tally is free, so that there are few to merge.
@@ -180,7 +202,8 @@ impl View {
         while unread.first().is_some_and(|next| last.is_none_or(|last| last.as_millisecond() < next.last_ms)) {
             let (now, later) = unread.split_at(at_once.min(unread.len()));
             let wanted = Wanted { last_click: true, ..Wanted::default() };
-            last = last.max(Self::of(&self.files, now.to_vec()).scan(selection, &wanted).await?.figures.last_click_at);
+            let part = Self { cutoff: self.cutoff, ..Self::of(&self.files, now.to_vec()) };
+            last = last.max(part.scan(selection, &wanted).await?.figures.last_click_at);
             (unread, at_once) = (later, at_once * 4);
         }
         Ok(last)

@@ -18,6 +18,17 @@ pub enum Error {
     Behind,
 }
 
+impl Error {
+    /// Reading the file again would not help.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Damaged(_) | Self::Archive(ArchiveError::File(_)))
+    }
+
+    pub fn is_missing_file(&self) -> bool {
+        matches!(self, Self::Archive(ArchiveError::Gone))
+    }
+}
+
 /// Keeps long computing off the threads that serve requests.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     waypost_archive::blocking(|| Ok::<_, ArchiveError>(work())).await?

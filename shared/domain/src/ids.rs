@@ -1,5 +1,6 @@
 //! Identifiers, and the key under which a name is stored.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use base64::Engine;
@@ -148,6 +149,15 @@ impl LinkId {
     /// Reading a link by its id then takes one consistent read, and no index.
     pub fn of(first_name: &NameKey) -> Self {
         Self(format!("{}{}", Self::PREFIX, URL_SAFE_NO_PAD.encode(&first_name.0)))
+    }
+
+    /// An id is of the domain if it starts with one of these, which are of one length. The last character also has a
+    /// part of the name, so there can be several.
+    pub fn beginnings(domain: &DomainKey) -> BTreeSet<String> {
+        let start = format!("{}/", domain.as_str());
+        let length = Self::PREFIX.len() + (start.len() * 4).div_ceil(3);
+        let id = |next: u8| format!("{}{}", Self::PREFIX, URL_SAFE_NO_PAD.encode([start.as_bytes(), &[next]].concat()));
+        (0..=u8::MAX).map(|next| id(next)[..length].to_owned()).collect()
     }
 
     /// What stands for a link where millions are compared. Two of a million share one with a chance of 1 in 37 million.

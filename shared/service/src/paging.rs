@@ -55,7 +55,7 @@ impl Paging {
     }
 }
 
-/// A place in a list that is ordered by clicks. Later pages count only what the first did, so that no row moves.
+/// A place in a breakdown. Later pages count only what the first did, so that no row moves.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Rank {
     pub passed: usize,
@@ -69,12 +69,16 @@ impl Rank {
             let until = Timestamp::from_millisecond(until.parse::<u64>().ok()?.try_into().ok()?).ok()?;
             Some(Self { passed: passed.parse::<u32>().ok()? as usize, until })
         };
-        parse().ok_or_else(|| Error::invalid("cursor", "is not a nextCursor that this list gave"))
+        parse().ok_or_else(foreign_cursor)
     }
 
     pub fn token(self) -> String {
         Cursor(format!("{}@{}", self.passed, self.until.as_millisecond())).token()
     }
+}
+
+pub(crate) fn foreign_cursor() -> Error {
+    Error::invalid("cursor", "is not a nextCursor that this list gave")
 }
 
 /// Moves the least `count` of the items to the front, in order, without sorting the rest.

@@ -41,8 +41,10 @@ impl Upkeep {
         Self { context, last: Mutex::default() }
     }
 
-    /// Notes that an empty archive needs no indexing, so that no question has to look through it later.
+    /// Before `serve` takes clicks. It notes that an empty archive needs no indexing, so that no question has to look
+    /// through it later.
     pub async fn prepare(&self) -> Result<()> {
+        self.context.clicks.files.archive.drop_drafts().await?;
         let mut index = IndexUpkeep::start(&self.context.clicks, self.context.now(), Instant::now()).await?;
         Ok(index.index_new_clicks().await?)
     }
@@ -66,7 +68,7 @@ impl Upkeep {
         let mut index = IndexUpkeep::start(&self.context.clicks, now, deadline).await?;
         let mut outcome = index.index_new_clicks().await.map_err(Into::into);
         outcome = outcome.and(self.store_catalogs(deadline).await);
-        outcome = outcome.and(self.erase(&index, now, deadline).await);
+        outcome = outcome.and(self.erase(&mut index, now, deadline).await);
         if last.tidied_at.is_none_or(|at| at.duration_until(now).abs() >= TIDYING_INTERVAL) {
             last.tidied_at = Some(now);
             let tidied = index.tidy_archive(self.context.config.oldest_kept_click(now)).await;
@@ -90,12 +92,11 @@ impl Upkeep {
         Ok(outcome?)
     }
 
-    async fn erase(&self, index: &IndexUpkeep, now: Timestamp, deadline: Instant) -> Result<()> {
+    async fn erase(&self, index: &mut IndexUpkeep, now: Timestamp, deadline: Instant) -> Result<()> {
         let (Context { db, catalog, .. }, due) = (&*self.context, index.due_erasures());
-        if due.is_empty() {
+        if due.is_empty() || !index.erase(&due).await? {
             return Ok(());
         }
-        index.erase(&due).await?;
         let mut external_ids = BTreeMap::<&TeamId, Vec<ExternalIdDigest>>::new();
         for digest in due.iter().filter(|erasure| erasure.is_new()).flat_map(|erasure| &erasure.external_id) {
             external_ids.entry(&digest.team).or_default().push(digest.clone());
@@ -131,15 +132,16 @@ impl Upkeep {
     /// Once a day every team gets what nothing new brings about.
     async fn sweep(&self, index: &mut IndexUpkeep, now: Timestamp, deadline: Instant) -> Result<()> {
         let (catalog, mut outcome) = (&self.context.catalog, Ok(()));
-        for team in self.every_team().await? {
-            if Instant::now() >= deadline {
-                return Ok(outcome?);
-            }
+        let mut teams = self.every_team().await?;
+        teams.retain(|team| index.is_unswept(team));
+        while Instant::now() < deadline
+            && let Some(team) = teams.pop_first()
+        {
             outcome = outcome.and(index.sweep(&team, self.context.config.oldest_kept_click(now)).await);
             outcome = outcome.and(catalog.clear(&team).await);
             outcome = outcome.and(catalog.store(&team, self.context.now(), deadline).await);
         }
-        Ok(outcome.and(index.note_swept().await)?)
+        Ok(outcome.and(index.note_swept(teams.is_empty()).await)?)
     }
 
     async fn every_team(&self) -> Result<BTreeSet<TeamId>> {

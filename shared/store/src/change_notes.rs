@@ -21,6 +21,8 @@ use crate::{Db, StoreError, Table, Write};
 pub const SLOW_CREATE: SignedDuration = SignedDuration::from_secs(1);
 /// One create in this many leaves a note all the same, so that the catalog hears of a team that is growing.
 const CREATES_FOR_A_NOTE: u32 = 200;
+/// Keeps a note within DynamoDB's unit of a kilobyte.
+const MAX_SPANS: usize = 12;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,9 +30,8 @@ pub struct ChangeNote {
     pub id: String,
     pub team: TeamId,
     pub at: Timestamp,
-    /// When the oldest and the newest of the changed links were made.
-    oldest: Timestamp,
-    pub newest: Timestamp,
+    /// The changed links were made within these, which are in order.
+    spans: Vec<[Timestamp; 2]>,
 }
 
 impl Document for ChangeNote {
@@ -42,9 +43,16 @@ impl Document for ChangeNote {
 }
 
 impl ChangeNote {
-    pub fn stretch(&self) -> Stretch {
-        // No position has a character as high as this after its time.
-        Stretch { above: Some(position_before(self.oldest)), below: Some(position_before(self.newest) + "~") }
+    pub fn stretches(&self) -> impl Iterator<Item = Stretch> {
+        // No position has a character as high as `~` after its time.
+        self.spans.iter().map(|[first, last]| Stretch {
+            above: Some(position_before(*first)),
+            below: Some(position_before(*last) + "~"),
+        })
+    }
+
+    pub fn are_links_older_than(&self, time: Timestamp) -> bool {
+        self.spans.iter().all(|[_, last]| *last < time)
     }
 }
 
@@ -63,15 +71,21 @@ impl Place {
 
 /// One for each team.
 pub(crate) fn notes<'a>(places: impl IntoIterator<Item = &'a Place>, at: Timestamp) -> Result<Vec<Write>, StoreError> {
-    let mut teams = BTreeMap::new();
-    for Place { team, created_at } in places {
-        let (oldest, newest) = teams.entry(team).or_insert((*created_at, *created_at));
-        (*oldest, *newest) = (*created_at.min(oldest), *created_at.max(newest));
-    }
-    let note = |(team, (oldest, newest)): (&TeamId, _)| {
-        put(&ChangeNote { id: format!("{team}#{}", random_base62(12)), team: team.clone(), at, oldest, newest })
+    let mut teams = BTreeMap::<&TeamId, Vec<Timestamp>>::new();
+    places.into_iter().for_each(|place| teams.entry(&place.team).or_default().push(place.created_at));
+    let note = |(team, times): (&TeamId, _)| {
+        put(&ChangeNote { id: format!("{team}#{}", random_base62(12)), team: team.clone(), at, spans: spans(times) })
     };
     teams.into_iter().map(note).collect()
+}
+
+/// Covers the times, and leaves out the widest gaps between them.
+fn spans(mut times: Vec<Timestamp>) -> Vec<[Timestamp; 2]> {
+    times.sort_unstable();
+    let mut gaps: Vec<_> = times.windows(2).map(|pair| pair[0].duration_until(pair[1])).collect();
+    gaps.sort_unstable();
+    let bridged = gaps.iter().rev().nth(MAX_SPANS - 1).copied().unwrap_or_default();
+    times.chunk_by(|one, next| one.duration_until(*next) <= bridged).map(|run| [run[0], run[run.len() - 1]]).collect()
 }
 
 #[derive(Debug, Default)]

@@ -117,14 +117,19 @@ impl Db {
                 emails.extend(first_word.map(|word| word.trim_end_matches(':').to_owned()));
             }
         }
-        self.amend(AuditRecord::PARTITION, |entry: &mut AuditRecord| {
-            let was_actor = entry.account.as_ref() == Some(account) && entry.email.take().is_some();
-            // Another account may have had the same email, before or since.
-            let is_about_another = entry.subject != account.as_str() && AccountId::is_shape_of(&entry.subject);
-            let detail = entry.detail.as_mut().filter(|_| !is_about_another);
-            was_actor | detail.is_some_and(|detail| without_emails(detail, &emails))
-        })
-        .await
+        // The entries that tell which emails were its own go last, in case this has to start again.
+        for is_last in [false, true] {
+            self.amend(AuditRecord::PARTITION, |entry: &mut AuditRecord| {
+                let (was_actor, was_subject) =
+                    (entry.account.as_ref() == Some(account), entry.subject == account.as_str());
+                // Another account may have had the same email, before or since.
+                let is_due = if was_subject { is_last } else { !AccountId::is_shape_of(&entry.subject) };
+                let was_named = entry.detail.as_mut().is_some_and(|detail| is_due && without_emails(detail, &emails));
+                was_named | (was_actor && is_last && entry.email.take().is_some())
+            })
+            .await?;
+        }
+        Ok(())
     }
 
     /// Writes back each value in the partition that `change` says it has changed.

@@ -77,6 +77,7 @@ impl Operation {
             "{code}" => text("code").to_owned(),
             "{id}" | "{account}" => id.to_owned(),
             "{team}" => "some-team".to_owned(),
+            "{tag}" => "some-tag".to_owned(),
             "{alias}" => "some-brand".to_owned(),
             "{host}" | "{domain}" => "some.example".to_owned(),
             fixed => fixed.to_owned(),
@@ -184,8 +185,10 @@ async fn each_role_does_in_each_team_what_it_should_and_no_more() {
         ("another team's administrator", administrator, Reach::Changing),
     ];
 
-    let new_link = async || owner.post("/v1/urls", json!({"longUrl": "https://victim.example/"})).await.expect(201);
-    let untouched = new_link().await;
+    let new_link = async |tags: &[&str]| {
+        owner.post("/v1/urls", json!({"longUrl": "https://victim.example/", "tags": tags})).await.expect(201)
+    };
+    let untouched = new_link(&[]).await;
     for (who, caller, reach) in &callers {
         for operation in &operations {
             let needed = if operation.method == Method::GET { Reach::Reading } else { Reach::Changing };
@@ -193,7 +196,11 @@ async fn each_role_does_in_each_team_what_it_should_and_no_more() {
             if !(operation.is_about_a_team() || operation.scopes == ["admin"] && !who.ends_with("administrator")) {
                 continue;
             }
-            let link = if is_allowed && needed == Reach::Changing { new_link().await } else { untouched.clone() };
+            let is_changed = is_allowed && needed == Reach::Changing;
+            let link = match is_changed || operation.template.contains("{tag}") {
+                true => new_link(&["some-tag"]).await,
+                false => untouched.clone(),
+            };
             let victim = json!({"code": link["code"], "account": user["id"], "key": "key_none", "team": team});
             let reply = operation.attempt(caller, &victim).await;
             let status = reply.json()["items"][0]["status"].as_u64().unwrap_or(reply.status.into());

@@ -34,7 +34,7 @@ const REQUESTS: &[(&str, &str, Right)] = &[
     ("GET ", "team=TEAM", Read),
     ("GET /overview", "team=TEAM", Read),
     ("GET /live", "team=TEAM", Read),
-    ("GET /live", "link=LINK", Read),
+    ("GET /live", "of=LINK", Read),
     ("GET /weekly", "team=TEAM", Read),
     ("GET /weekly/download", "team=TEAM", Read),
     ("GET /links/{id}", "", Read),

@@ -67,6 +67,7 @@ async fn tags_are_listed_renamed_merged_and_removed() {
 
     owner.delete("/v1/tags/spring").await.expect(204);
     assert_eq!(tags().await, json!([["a/b", 1]]));
+    owner.delete("/v1/tags/(none)").await.expect(404);
     assert_eq!(
         owner.get(&format!("/v1/urls/{}/history", codes[0])).await.expect(200)["items"][0]["fields"],
         json!(["tags"])

@@ -96,6 +96,10 @@ impl TestApp {
         let (folder, clock) = (DataFolder::open(data.path(), |_| {}).unwrap(), Clock::default());
         let db = faults.as_ref().map_or_else(|| folder.db.clone(), |faults| Emulator::default().db(faults));
         let mut server = Server::start(&options, &folder, db.clone(), clock.clone()).await.unwrap();
+        if faults.is_some() {
+            // Its calls would take the faults, and be counted, in the place of a test's own.
+            server.upkeep_interval = std::time::Duration::from_secs(3_600);
+        }
 
         let access = server.first_access.take().unwrap();
         let url = format!("http://{}", server.listener.local_addr().unwrap());

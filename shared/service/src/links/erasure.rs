@@ -48,8 +48,12 @@ impl Links {
                 let clicks = Erasure::of_links(vec![link.id.clone()], self.teams_of(&link).await?, self.context.now());
                 self.erase(&permit, &Stored { value: link, revision }, Status::Deleted, Some(clicks)).await
             }
-            // An earlier purge may have stopped half way.
-            Record::Tombstone(tombstone) => self.erase_traces(&tombstone.id).await,
+            // Retention leaves a link's clicks as they were, and an earlier purge may have stopped half way.
+            Record::Tombstone(Tombstone { id, .. }) => {
+                let clicks = Erasure::of_links(vec![id.clone()], None, self.context.now());
+                self.context.commit(&permit, Event::LinkErased(id.clone()), [put(&clicks)?]).await?;
+                self.erase_traces(&id).await
+            }
             Record::Pointer { .. } => Err(NO_SUCH_LINK),
         }
     }

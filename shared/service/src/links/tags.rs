@@ -28,7 +28,7 @@ const WORKING_TIME: Duration = Duration::from_secs(10);
 pub struct Tag {
     /// As one of its links spells it.
     pub name: String,
-    /// Deleted ones aside.
+    /// Those that are deleted or taken down aside.
     pub links: u64,
 }
 
@@ -65,6 +65,7 @@ impl Links {
             let (catalog, mut filter) = (self.context.catalog.open(team, self.context.now()).await?, Filter::default());
             self.check_size(&catalog, &filter.within)?;
             filter.deleted(false);
+            filter.taken_down(false);
             let (mut found, mut tags) = (catalog.search(filter, Some(Attribute::Tags)), BTreeMap::<String, Tag>::new());
             while let Some(matches) = found.try_next().await? {
                 for (label, links) in matches.totals(|_| 1) {
@@ -103,7 +104,8 @@ impl Links {
         let (links, positions) = again_if_replaced(|| async move {
             let (catalog, mut filter) =
                 (self.context.catalog.open(&asked.team, self.context.now()).await?, Filter::default());
-            filter.any_of(Attribute::Tags, [&asked.from]);
+            filter.with_tag(&asked.from);
+            filter.taken_down(false);
             filter.within = filter.within.ending_at(asked.below.clone());
             self.check_size(&catalog, &filter.within)?;
             let links = catalog.all(filter).await?;

@@ -11,12 +11,11 @@ use waypost_click_index::Wanted;
 use waypost_domain::spelling::PREVIEW_MARK;
 use waypost_domain::{Caller, DomainKey, Link, LinkDigest, LinkId};
 use waypost_store::Cursor;
-use waypost_store::listing::{IndexRead, id_at, position, position_before};
+use waypost_store::listing::{IndexRead, id_at, position};
 
-use super::candidates::{Candidates, Ranked};
+use super::candidates::{Candidate, Candidates, SortedPlace};
 use super::{LinkQuery, Search};
 use crate::links::{Choice, LinkAddress, LinkView};
-use crate::paging::Rank;
 use crate::stats::{Inquiry, LedgerUse, OlderClicks, Question, Reading, Subject, Treatment};
 use crate::{Error, List, Result};
 
@@ -24,7 +23,8 @@ use crate::{Error, List, Result};
 const MAX_PAGE_BYTES: usize = 2 << 20;
 /// Bounds the memory of a fetch, since a link can be 360 KB.
 const LINKS_AT_ONCE: usize = 250;
-/// Only `status=usedUp` can take this long, since it must read each limited link's counter.
+/// The catalog cannot tell which links are used up, or were clicked only before retention, so each is looked up.
+/// After this a page ends short. On a stack it may even end empty, since a function's time is limited.
 const PAGE_TIME: Duration = Duration::from_secs(15);
 /// A sort looks up this many links in their own ledgers, for their clicks that are past retention.
 const MAX_LEDGERS_SORTED: usize = 10_000;
@@ -46,7 +46,7 @@ pub struct Listing<'a> {
     /// Each link's clicks, unless nothing depends on them.
     pub reading: Option<Reading>,
     /// Of a list that is sorted by clicks.
-    rank: Option<Rank>,
+    rank: Option<SortedPlace>,
 }
 
 /// A page that is being filled.
@@ -85,15 +85,19 @@ impl Search {
         // For the query of a refusal.
         inquiry.choice = choice.clone();
         let cursor = query.paging().position()?;
-        let mut rank = cursor.as_ref().filter(|_| query.is_by_clicks()).map(Rank::of).transpose()?;
+        let mut rank = cursor.as_ref().filter(|_| query.is_by_clicks()).map(SortedPlace::of).transpose()?;
         let mut reading = None;
         if purpose == Purpose::Report || query.is_by_clicks() || query.clicked.is_some() {
-            let range = rank.map_or(inquiry.window.range, |rank| inquiry.window.range.before(rank.until));
+            let range = rank.as_ref().map_or(inquiry.window.range, |rank| inquiry.window.range.before(rank.until));
             // A sort needs every link's clicks, and the ledgers can give only a page's.
             let ledgers = if query.is_by_clicks() { LedgerUse::PastRetention } else { LedgerUse::AlsoWhenLarge };
-            let read =
-                reading.insert(inquiry.read(range, &Wanted { links: true, ..Wanted::default() }, ledgers, None).await?);
-            rank = rank.or(query.is_by_clicks().then(|| Rank { passed: 0, until: read.end().max(inquiry.now) }));
+            let wanted = Wanted { links: true, ..Wanted::default() };
+            let read = reading.insert(inquiry.read(range, &wanted, ledgers, None).await?);
+            if query.is_by_clicks() {
+                let counts = Counts { people: u64::MAX, bots: u64::MAX };
+                let place = rank.get_or_insert(SortedPlace { until: read.end(), counts, position: START.to_owned() });
+                read.coverage.as_of = read.coverage.as_of.min(place.until);
+            }
         }
         if rank.is_none() {
             choice.filter.within = choice.filter.within.ending_at(cursor.map(|cursor| cursor.0));
@@ -114,17 +118,25 @@ impl Listing<'_> {
             page = Page { items: Vec::new(), bytes: 0, limit };
         }
         let (text, mut filter) = (self.query.text()?, self.choice.filter.clone());
-        let named = match &text {
+        let mut named = match &text {
             Some(text) => self.link_named(caller, text).await?,
             None => None,
         };
+        filter.search(text.as_deref().unwrap_or_default());
+        let catalog = self.search.links.catalog_for(&self.inquiry.team, &self.choice).await?;
+        // The link of that very name comes first, unless its clicks give it a place.
+        if let Some(link) = named.as_ref().filter(|_| self.rank.is_some()) {
+            let mut only_it = filter.clone();
+            only_it.one_of([LinkId::digest(link.id.as_str())].into());
+            if !catalog.all(only_it).await?.is_empty() {
+                named = None;
+            }
+        }
         if self.query.paging().position()?.is_none() {
             for (link, view) in self.belonging(named.iter().cloned().collect()).await? {
                 page.add(&link, view);
             }
         }
-        filter.search(text.as_deref().unwrap_or_default());
-        let catalog = self.search.links.catalog_for(&self.inquiry.team, &self.choice).await?;
         self.page_from_catalog(&catalog, filter, named.map(|link| link.id.clone()), page).await
     }
 
@@ -160,44 +172,44 @@ impl Listing<'_> {
         mut page: Page,
     ) -> Result<List<LinkView>> {
         let started = Instant::now();
-        let (mut reached, mut passed) = (filter.within.below.clone(), self.rank.map_or(0, |rank| rank.passed));
-        let mut candidates = match self.rank {
-            Some(rank) => Candidates::by_clicks(self.ranked(catalog, filter, rank).await?, rank.passed),
+        let mut reached = match &self.rank {
+            Some(place) => (place.counts, place.position.clone()),
+            None => (Counts::default(), filter.within.below.clone().unwrap_or_else(|| START.to_owned())),
+        };
+        let mut candidates = match self.rank.clone() {
+            Some(place) => Candidates::by_clicks(self.ranked(catalog, filter).await?, &place, catalog).await?,
             None => {
                 Candidates::Newest { found: catalog.search(filter, None).fuse().boxed(), waiting: Default::default() }
             }
         };
-        let cursor = |reached: Option<String>, passed| match self.rank {
-            Some(rank) => Rank { passed, ..rank }.token(),
-            None => Cursor(reached.unwrap_or_else(|| START.to_owned())).token(),
+        let cursor = |(counts, position)| match &self.rank {
+            Some(place) => SortedPlace { until: place.until, counts, position }.token(),
+            None => Cursor(position).token(),
         };
-        let mut count = page.limit + 1;
-        while started.elapsed() < PAGE_TIME {
+        let (mut count, can_go_on) = (page.limit + 1, self.search.context.config.is_sole_writer());
+        while started.elapsed() < PAGE_TIME || (page.items.is_empty() && can_go_on) {
             let next = candidates.next(count.min(LINKS_AT_ONCE), |link| self.is_possible(link)).await?;
             if next.is_empty() {
                 return Ok(page.ending_at(None));
             }
-            let positions = catalog.positions(&next).await?;
+            let positions = catalog.positions(&next.iter().map(|it| it.link).collect::<Vec<_>>()).await?;
             let ids: Vec<LinkId> = positions.iter().map(|position| id_at(position).into()).collect();
             let belonging = self.belonging(self.search.context.db.links(&ids).await?).await?;
             let mut belonging: HashMap<_, _> = belonging.into_iter().map(|it| (it.0.id.clone(), it)).collect();
-            for (position, id) in positions.into_iter().zip(ids) {
+            for ((position, id), candidate) in positions.into_iter().zip(ids).zip(next) {
                 let found = belonging.remove(&id).filter(|_| left_out.as_ref() != Some(&id));
                 if found.is_some_and(|(link, view)| !page.add(&link, view)) {
-                    return Ok(page.ending_at(Some(cursor(reached, passed))));
+                    return Ok(page.ending_at(Some(cursor(reached))));
                 }
-                (reached, passed) = (Some(position), passed + 1);
+                reached = (candidate.counts, position);
             }
             count = count.saturating_mul(4);
         }
-        Ok(page.ending_at(Some(cursor(reached, passed))))
+        Ok(page.ending_at(Some(cursor(reached))))
     }
 
-    async fn ranked(&mut self, catalog: &TeamCatalog, mut filter: Filter, rank: Rank) -> Result<Vec<Ranked>> {
+    async fn ranked(&mut self, catalog: &TeamCatalog, filter: Filter) -> Result<Vec<Candidate>> {
         self.search.links.check_size(catalog, &filter.within)?;
-        if self.query.cursor.is_some() {
-            filter.within = filter.within.ending_at(Some(position_before(rank.until) + START));
-        }
         let (mut found, mut links) = (catalog.search(filter, None), Vec::new());
         while let Some(matches) = found.try_next().await? {
             links.extend(matches.links.into_iter().filter(|link| self.is_possible(link)));
@@ -207,7 +219,7 @@ impl Listing<'_> {
             let mut counts = self.scanned(link.digest);
             counts += older.get(&link.digest).copied().unwrap_or_default();
             counts.people = counts.people.saturating_add(self.imported(link.imported));
-            Ranked::new(link, counts)
+            Candidate { link, counts }
         };
         Ok(links.into_iter().map(rank).collect())
     }
@@ -237,9 +249,12 @@ impl Listing<'_> {
 
     /// The time for which a link's own ledger can have clicks that the scan did not count.
     fn unscanned(&self) -> Option<TimeRange> {
-        // A link that came from another team was not clicked in this one, and yet somebody has clicked it.
-        let whole_life = self.purpose == Purpose::List && self.query.clicked == Some(false);
-        if whole_life { Some(TimeRange::ALL) } else { self.reading.as_ref()?.from_ledgers }
+        if self.asks_of_whole_life() { Some(TimeRange::ALL) } else { self.reading.as_ref()?.from_ledgers }
+    }
+
+    /// A link that came from another team was not clicked in this one, and yet somebody has clicked it.
+    fn asks_of_whole_life(&self) -> bool {
+        self.purpose == Purpose::List && self.query.clicked.is_some()
     }
 
     /// Whether a link with these clicks is wanted. `imported` has been through [`Self::imported`].
@@ -252,9 +267,9 @@ impl Listing<'_> {
     fn is_possible(&self, link: &Match) -> bool {
         let depends_on_clicks = link.is_deleted || self.query.clicked.is_some();
         let wants = |counts| self.wants(link.is_deleted, counts, self.imported(link.imported));
-        !depends_on_clicks
-            || wants(self.scanned(link.digest))
-            || (self.reading.as_ref().is_some_and(|it| it.from_ledgers.is_some()) && wants(Counts::one(false)))
+        let may_have_more = self.reading.as_ref().is_some_and(|it| it.from_ledgers.is_some())
+            || (link.has_history && self.asks_of_whole_life());
+        !depends_on_clicks || wants(self.scanned(link.digest)) || (may_have_more && wants(Counts::one(false)))
     }
 
     /// Those of the links, as they are in the table, that belong in the list.

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use waypost_analytics::{DIRECT, Dimension, TimeRange, UNKNOWN};
 use waypost_click_index::Wanted;
+use waypost_domain::LinkId;
 use waypost_domain::channel::CHANNELS;
 use waypost_store::listing::id_at;
 
@@ -14,6 +15,9 @@ const MAX_LISTED_LINKS: usize = 4_000;
 const FIGURES: &str = "count(DISTINCT click_id) FILTER (WHERE bot = '') AS people, \
     count(DISTINCT click_id) FILTER (WHERE bot <> '') AS bots, \
     count(DISTINCT visitor) FILTER (WHERE bot = '') AS unique_visitors";
+
+const CHOSEN_LINKS: &str = "SELECT id FROM chosen_links /* GET /v1/stats/links?format=csv, with the same filters */";
+const JOINING: &str = "\n/* For a link's tags and other fields, join by_link to the id in waypost export */";
 
 impl Inquiry<'_> {
     pub(super) async fn athena_query(&self, range: TimeRange, wanted: &Wanted) -> Result<String> {
@@ -48,8 +52,9 @@ impl Inquiry<'_> {
         let sets: String = sets.iter().map(|set| format!("({}), ", names(set))).collect();
         Ok(format!(
             "SELECT {shown}{FIGURES}\nFROM (SELECT click_id, visitor, bot{named} FROM clicks\nWHERE {}) AS chosen\n\
-             GROUP BY GROUPING SETS ({sets}())\nORDER BY people DESC",
-            tests.join("\nAND ")
+             GROUP BY GROUPING SETS ({sets}())\nORDER BY people DESC{}",
+            tests.join("\nAND "),
+            if wanted.links { JOINING } else { "" }
         ))
     }
 
@@ -58,20 +63,24 @@ impl Inquiry<'_> {
             Some(link) => format!("link_id = {}", quoted(link.id.as_str())),
             None => format!("team_id = {}", quoted(self.team.as_str())),
         }];
-        if !self.choice.is_every_link() {
+        let of_domain = |domain| {
+            let beginnings = LinkId::beginnings(domain);
+            let length = beginnings.first().map_or(0, String::len);
+            format!("substr(link_id, 1, {length}) IN ({})", listed(beginnings.iter().map(String::as_str)))
+        };
+        let domains: Vec<String> = self.choice.domains.iter().map(of_domain).collect();
+        tests.extend((!domains.is_empty()).then(|| format!("({})", domains.join(" OR "))));
+        let ids = if self.choice.tests_fields {
             let catalog = self.stats.links.catalog_for(&self.team, &self.choice).await?;
             let chosen = catalog.all(self.choice.filter.clone()).await?;
-            let ids = match (&self.choice.named, chosen.len()) {
-                (Some(named), _) if !self.choice.tests_fields && self.choice.domains.is_empty() => {
-                    listed(named.iter().map(|id| id.as_str()))
-                }
-                (_, ..=MAX_LISTED_LINKS) => listed(catalog.positions(&chosen).await?.iter().map(|at| id_at(at))),
-                _ => {
-                    "SELECT id FROM chosen_links /* GET /v1/stats/links?format=csv, with the same filters */".to_owned()
-                }
-            };
-            tests.push(format!("link_id IN ({ids})"));
-        }
+            Some(match chosen.len() {
+                ..=MAX_LISTED_LINKS => listed(catalog.positions(&chosen).await?.iter().map(|at| id_at(at))),
+                _ => CHOSEN_LINKS.to_owned(),
+            })
+        } else {
+            self.choice.named.as_ref().map(|named| listed(named.iter().map(LinkId::as_str)))
+        };
+        tests.extend(ids.map(|ids| format!("link_id IN ({ids})")));
         Ok(tests)
     }
 }

@@ -199,7 +199,7 @@ impl Inquiry<'_> {
             items: page.iter().map(share).collect(),
             next_cursor: (passed < count).then(|| Rank { passed, ..rank }.token()),
             people: reading.tally.figures.broken_down.people,
-            coverage: Coverage { as_of: reading.coverage.as_of.min(rank.until), older_clicks },
+            coverage: Coverage { as_of: reading.coverage.as_of.min(rank.until), older_clicks, ..reading.coverage },
         })
     }
 

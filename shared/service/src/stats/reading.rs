@@ -15,8 +15,6 @@ use waypost_domain::TeamId;
 use super::inquiry::Inquiry;
 use crate::{Error, Result};
 
-/// An unfiltered question takes its whole days from the ledgers from this fraction of the limit on.
-const LEDGER_FRACTION: u64 = 5;
 /// Looking for one link in a file takes about as long as scanning this many clicks.
 const CLICKS_FOR_A_FILE: u64 = 50_000;
 /// In `serve`, indexing a whole archive takes seconds, so a question waits for it.
@@ -32,6 +30,11 @@ pub struct Coverage {
     /// Only when the range has clicks that are past retention.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub older_clicks: Option<OlderClicks>,
+    /// Only when there were too many clicks to go through. Counts are exact, and the top links, cities, referrers and
+    /// routes come from daily summaries, which can lack some.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub summarized: bool,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, ToSchema)]
@@ -109,7 +112,8 @@ impl Inquiry<'_> {
         also: Option<TimeRange>,
     ) -> Result<Reading> {
         let context = &self.stats.context;
-        let mut coverage = Coverage { as_of: context.clicks.recent.as_of(self.now), older_clicks: None };
+        let mut coverage =
+            Coverage { as_of: context.clicks.recent.as_of(self.now), older_clicks: None, summarized: false };
         let ledgers = if self.is_filtered { LedgerUse::Never } else { ledgers };
         if ledgers != LedgerUse::Never
             && let Some(figures) = self.exactly_from_ledgers(range, wanted).await?
@@ -134,13 +138,11 @@ impl Inquiry<'_> {
             coverage.older_clicks = Some(OlderClicks { before, are });
         }
 
-        let limit = context.config.question_limit;
         let smaller = plan.with_whole_days_from_ledgers().filter(|_| ledgers == LedgerUse::AlsoWhenLarge);
-        let first_limit = if smaller.is_some() { limit / LEDGER_FRACTION } else { limit };
-        let view = match (self.view(&plan, also, first_limit).await, smaller) {
+        let view = match (self.view(&plan, also).await, smaller) {
             (Err(Error::TooLarge { .. } | Error::NotIndexed), Some(smaller)) => {
-                plan = smaller;
-                self.view(&plan, None, limit).await
+                (plan, coverage.summarized) = (smaller, true);
+                self.view(&plan, None).await
             }
             (view, _) => view,
         };
@@ -190,13 +192,13 @@ impl Inquiry<'_> {
     }
 
     /// `None` if the plan scans nothing.
-    async fn view(&self, plan: &Plan, also: Option<TimeRange>, limit: u64) -> Result<Option<View>> {
+    async fn view(&self, plan: &Plan, also: Option<TimeRange>) -> Result<Option<View>> {
         if plan.scanned.is_empty() && plan.from_ledgers.is_some() {
             return Ok(None);
         }
         let view = self.open_view(&[&plan.scanned[..], also.as_slice()].concat()).await?;
         let size = view.size(&plan.scanned);
-        let mut clicks = size.clicks;
+        let (mut clicks, limit) = (size.clicks, self.stats.context.config.question_limit);
         if let Some(link) = self.link.as_ref().filter(|_| clicks > limit) {
             let own =
                 self.stats.ledgers.link_timelines(std::slice::from_ref(&link.id), TimeRange::ALL).await?.remove(0);
@@ -205,8 +207,8 @@ impl Inquiry<'_> {
         }
         if clicks > limit {
             let cause = format!(
-                "this question would go through about {clicks} clicks, which is over the limit of {limit}: ask about \
-                 a shorter time, or run athenaQuery on the archive"
+                "this question would go through about {clicks} clicks, which is over the limit of {limit}: ask \
+                 /v1/stats about a shorter time, or run athenaQuery on the archive"
             );
             return Err(Error::TooLarge { cause, athena_query: None });
         }

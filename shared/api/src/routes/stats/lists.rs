@@ -21,7 +21,7 @@ use crate::routes::links::Code;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct ByDimension {
-    #[param(inline)]
+    #[param(inline, example = "country")]
     by: By,
 }
 
