@@ -24,6 +24,8 @@ from stack.web import wait_for
 MEMORY = Path("/dev/shm")
 TEAM_LINKS, TEAM_CLICKS, HISTORY_DAYS = 100_000, 10_000_000, 729
 SEARCHED_LINKS, SEARCHED_LINKS_CLICKS = 1_000_000, 1_000_000
+#: Within an administrator's rate limit.
+LINKS_A_MINUTE = 500_000
 LOAD_RATE = 1_000
 LOAD_SECONDS = 10
 
@@ -45,6 +47,10 @@ SEARCHES += ["urls?status=expired", "urls?sort=clicks", "urls?sort=clicks&q=zuri
 SEARCHES += ["urls?clicked=true", "stats/links?sort=clicks", "stats?tag=tag-7", "stats/breakdown?by=tag"]
 
 
+def is_compact(data: Path) -> bool:
+    return all(len(os.listdir(hour)) == 1 for hour in data.glob("archive/clicks/*/*"))
+
+
 def make_past(release: Path, data: Path, link_count: int, clicks: int, days: int) -> list[Any]:
     """Gives the links, with the most clicked first."""
     # Syncing two years of hourly files to a disk takes minutes. What is timed runs on the disk.
@@ -53,6 +59,9 @@ def make_past(release: Path, data: Path, link_count: int, clicks: int, days: int
         links: list[Any] = []
         with serving(release / "waypost", Path(draft)) as api:
             for start in range(0, link_count, BULK_ITEMS):
+                if start and start % LINKS_A_MINUTE == 0:
+                    time.sleep(60)
+                    api.connection.close()
                 made = api.post("/v1/urls/bulk", {"items": [link_fields(start + n) for n in range(BULK_ITEMS)]})
                 links += [{key: it[key] for key in ["id", "team", "code", "tags", "longUrl"]} for it in made["items"]]
         random.Random(1).shuffle(links)
@@ -62,6 +71,7 @@ def make_past(release: Path, data: Path, link_count: int, clicks: int, days: int
             started = time.monotonic()
             wait_for("the upkeep", lambda: not any(Path(draft).glob("archive/inbox/*")), seconds=600)
             print(f"{link_count:,} links, and {clicks:,} clicks that were indexed in {time.monotonic() - started:.0f} s")
+            wait_for("compaction", lambda: is_compact(Path(draft)), seconds=600)
         shutil.copytree(draft, data)
     os.sync()
     sizes = {name: sum(it.stat().st_size for it in data.glob(f"archive/{name}/*/*")) for name in ["columns", "catalog"]}

@@ -14,8 +14,7 @@ from local_server import Client, serving
 
 TEMPLATE = Path("infra/archive.yaml")
 GLUE_TYPES = {"string": "VARCHAR", "bigint": "BIGINT", "boolean": "BOOLEAN", "timestamp": "TIMESTAMP WITH TIME ZONE"}
-# Four standard errors of the estimate.
-UNIQUES_TOLERANCE = 0.065
+UNIQUES_TOLERANCE = 0.02
 
 
 def check(what: str, archive: Any, expected: Any) -> None:

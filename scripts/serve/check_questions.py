@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import struct
 import sys
@@ -16,6 +17,7 @@ from local_server import Client, Refused, serving
 from questions.drawing import draw_question
 from questions.oracle import COUNTS, UNIQUES, Oracle
 from questions.simulation import World, make_clicks, make_world
+from stack import ROOT
 from stack.web import wait_for
 
 LINKS, CLICKS, QUESTIONS = 600, 40_000, 96
@@ -42,6 +44,17 @@ def oracle_of(client: Client, world: World, data: Path, clicks: int) -> Oracle:
     oracle = Oracle(client.call, world, data / "archive")
     assert oracle.sql.execute("SELECT count(*) FROM joined").fetchone() == (clicks,)
     return oracle
+
+
+def check_the_manual(oracle: Oracle, data: Path) -> None:
+    """Its query counts each click once, and its way to write an id is the API's."""
+    manual, team = (ROOT / "docs/analytics.md").read_text(), oracle.world.team
+    [query], [click_id] = re.findall(r"```sql\n(.*?)```", manual, re.S), re.findall(r"`(printf.*?)`", manual)
+    days = oracle.sql.execute(query.replace("waypost-data", str(data))).fetchall()
+    assert sum(people for _, people in days) == oracle.api("GET", f"/v1/stats?team={team}", None)["people"]
+    ids = {id for (id,) in oracle.sql.execute(f"SELECT {click_id} FROM clicks").fetchall()}
+    page = oracle.api("GET", f"/v1/urls/{oracle.world.links[0]['id']}/clicks", None)["items"]
+    assert page and {click["id"] for click in page} <= ids
 
 
 def check_refusals(oracle: Oracle, draw: random.Random) -> None:
@@ -87,6 +100,7 @@ def main(binary: Path, data: Path, seed: int) -> None:
     with serve() as client:
         oracle.api = client.call
         oracle.ask_at_random(draw, QUESTIONS)
+        check_the_manual(oracle, data)
     print("ok: an archive with no index, as the last release leaves it")
 
     with serve("--question-limit", str(CLICKS * 2 // 3)) as client:

@@ -159,6 +159,8 @@ pub async fn assert_is_the_kept_installation(shell: &Terminal, version: u32) {
         });
         assert_holds(&found, &kept, path);
     }
+    let filtered = admin.get("/v1/stats/breakdown?by=route&tag=promo&city=K%C3%B6ln&browser=Firefox").await.expect(200);
+    assert_eq!(filtered["items"], json!([{"name": "main", "clicks": 2}]));
     admin.stranger().get("/SPRING-sale").await.leads_to("https://example.com/summer");
     admin.post("/v1/urls", json!({"longUrl": "https://example.com", "customAlias": "erased-link"})).await.expect(409);
     let counted = async || (admin.get("/v1/urls/spring-sale/stats").await.json()["people"] == 3).then_some(());

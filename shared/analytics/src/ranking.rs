@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +13,8 @@ const MAX_NAME_BYTES: usize = 12 * 1_024;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Ranking {
-    entries: HashMap<Box<str>, Entry>,
+    /// Most names fit within their entry, so a look-up touches memory in one place.
+    entries: HashMap<CompactString, Entry>,
     /// The clicks of every name that was dropped.
     other: u64,
 }

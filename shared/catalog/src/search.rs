@@ -14,9 +14,6 @@ use waypost_store::listing::{Stretch, position};
 use crate::Filter;
 use crate::chunk::{Attribute, Chunk, column, flag};
 
-/// Hides S3's latency.
-pub const CHUNKS_AT_ONCE: usize = 24;
-
 /// Some links at one moment.
 pub struct TeamCatalog {
     pub(crate) files: Files,
@@ -76,7 +73,7 @@ impl TeamCatalog {
         let (places, filter) = (self.overlapping(&filter.within).rev().collect::<Vec<_>>(), Arc::new(filter));
         stream::iter(places)
             .map(move |place| self.search_chunk(place, filter.clone(), labelled))
-            .buffered(CHUNKS_AT_ONCE)
+            .buffered(self.files.at_once())
             .boxed()
     }
 
@@ -92,7 +89,7 @@ impl TeamCatalog {
             let file = self.files.open(&self.chunks[chunk as usize].file).await?;
             Result::<_>::Ok((file.column(column::POSITION).await?.texts(0)?, places))
         });
-        let mut reads = stream::iter(reads.collect::<Vec<_>>()).buffer_unordered(CHUNKS_AT_ONCE);
+        let mut reads = stream::iter(reads.collect::<Vec<_>>()).buffer_unordered(self.files.at_once());
         let mut positions = vec![String::new(); links.len()];
         while let Some((texts, places)) = reads.try_next().await? {
             places.into_iter().for_each(|place| positions[place] = texts.get(links[place].row.into()).to_owned());

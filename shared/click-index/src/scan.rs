@@ -27,7 +27,7 @@ pub struct Scan {
 /// The selection, in one segment's codes.
 #[derive(Default)]
 struct Sieve {
-    /// Whether each code passes, the most selective dimension first.
+    /// Whether each code passes. Links come first, and then the most selective dimension.
     codes: Vec<(Dimension, Vec<bool>)>,
     times: Option<Range<i64>>,
 }
@@ -41,13 +41,13 @@ impl Scan {
         wanted: &Wanted,
     ) -> Result<Option<Self>> {
         let file = files.open(&segment.file).await?;
-        let (mut sieve, mut columns) = (Sieve::default(), HashMap::default());
+        let (mut sieve, mut columns, mut by_link) = (Sieve::default(), HashMap::default(), None);
         let mut pages: Vec<usize> = (0..file.pages(column::ID).len()).collect();
         if let Some(links) = selection.links() {
             let places = LinkPlaces::find(&file, links).await?;
             let mut passes = vec![false; places.digests.values()];
             places.codes.iter().for_each(|code| passes[*code] = true);
-            sieve.codes.push((Dimension::Link, passes));
+            by_link = (places.codes.len() < passes.len()).then_some((Dimension::Link, passes));
             columns.insert(column::LINK_DIGESTS, places.digests);
             pages = places.pages;
         }
@@ -57,13 +57,16 @@ impl Scan {
         let names: Vec<_> =
             selection.names.iter().map(|(dimension, _)| file.column(column::names(*dimension))).collect();
         for ((dimension, test), names) in selection.names.iter().zip(try_join_all(names).await?) {
-            sieve.codes.push((*dimension, names.all_texts()?.iter().map(&**test).collect()));
+            let mut passes = Vec::with_capacity(names.values());
+            names.each_text(|name| passes.push(test(name)))?;
+            sieve.codes.push((*dimension, passes));
         }
         if sieve.codes.iter().any(|(_, passes)| !passes.contains(&true)) {
             return Ok(None);
         }
         sieve.codes.retain(|(_, passes)| passes.contains(&false));
         sieve.codes.sort_by_cached_key(|(_, passes)| 1_000 * passes.iter().filter(|it| **it).count() / passes.len());
+        sieve.codes.splice(..0, by_link);
         sieve.times = (!segment.lies_within(selection.range)).then(|| selection.range.milliseconds());
 
         let has_totals = sieve.codes.is_empty() && sieve.times.is_none() && !wanted.link_details;
@@ -110,6 +113,12 @@ impl Scan {
         Ok(())
     }
 
+    /// Whether counting it takes less time than handing it to another thread.
+    pub fn is_slight(&self) -> bool {
+        let names = self.wanted.dimensions.iter().map(|dimension| self.columns[&column::names(*dimension)].values());
+        self.pages.len() <= 2 && names.sum::<usize>() <= 1_000
+    }
+
     pub fn add_to(&self, tally: &mut Tally) -> Result<()> {
         match &self.sieve {
             None => self.add_totals(tally),
@@ -150,7 +159,6 @@ impl Scan {
         let wanted = &self.wanted;
         let zeros = |column: usize| vec![0; self.columns[&column].values()];
         let mut totals: Vec<Vec<u64>> = wanted.dimensions.iter().map(|it| zeros(column::names(*it))).collect();
-        let mut links = [(); 2].map(|()| if wanted.links { zeros(column::LINK_DIGESTS) } else { Vec::new() });
         let [first_slot, last_slot] = [self.segment.first_ms, self.segment.last_ms].map(|ms| Slot::containing(ms).0);
         let mut slots =
             [(); 2].map(|()| vec![0; if wanted.timeline { (last_slot - first_slot) as usize + 1 } else { 0 }]);
@@ -186,12 +194,12 @@ impl Scan {
             if wanted.visitors {
                 numbers(column::VISITOR).each(&people, |visitor| tally.figures.visitors.add(visitor));
             }
-            for (clicks, links, slots) in itertools::izip!([&people, &bots], &mut links, &mut slots) {
-                if wanted.links {
-                    numbers(column::codes(Dimension::Link)).each(clicks, |code| links[code as usize] += 1);
-                }
-                if wanted.timeline {
-                    let slot = |ms: u64| (Slot::containing(ms.cast_signed()).0 - first_slot) as usize;
+            if wanted.links {
+                self.add_links(*page, *clicks, [&people, &bots], tally);
+            }
+            if wanted.timeline {
+                let slot = |ms: u64| (Slot::containing(ms.cast_signed()).0 - first_slot) as usize;
+                for (clicks, slots) in [&people, &bots].into_iter().zip(&mut slots) {
                     numbers(column::TIME).each(clicks, |ms| slots[slot(ms)] += 1);
                 }
             }
@@ -200,11 +208,23 @@ impl Scan {
         for (dimension, totals) in wanted.dimensions.iter().zip(&totals) {
             self.add_names(*dimension, totals, tally)?;
         }
-        for (code, counts) in clicked(&links) {
-            *tally.links.entry(self.columns[&column::LINK_DIGESTS].number(code)).or_default() += counts;
-        }
         tally.slots.extend(clicked(&slots).map(|(offset, counts)| (Slot(first_slot + offset as u32), counts)));
         Ok(())
+    }
+
+    /// Clicks are in the order of their links, so a page has only a short run of codes.
+    fn add_links(&self, page: usize, clicks: usize, people_and_bots: [&[u16]; 2], tally: &mut Tally) {
+        let (codes, digests) =
+            (self.columns[&column::codes(Dimension::Link)].numbers(page), &self.columns[&column::LINK_DIGESTS]);
+        let [first, last] = [0, clicks - 1].map(|place| codes.get(place as u16) as usize);
+        let totals = people_and_bots.map(|selected| {
+            let mut totals = vec![0; last - first + 1];
+            codes.each(selected, |code| totals[code as usize - first] += 1);
+            totals
+        });
+        for (offset, counts) in clicked(&totals) {
+            *tally.links.entry(digests.number(first + offset)).or_default() += counts;
+        }
     }
 
     fn add_link_details(&self, page: usize, clicks: &[u16], tally: &mut Tally) {
@@ -223,10 +243,12 @@ impl Scan {
     }
 
     fn add_names(&self, dimension: Dimension, totals: &[u64], tally: &mut Tally) -> Result<()> {
-        let (names, ranking) =
-            (self.columns[&column::names(dimension)].all_texts()?, tally.figures.ranking_mut(dimension));
-        names.iter().zip(totals).filter(|(_, total)| **total > 0).for_each(|(name, total)| ranking.add(name, *total));
-        Ok(())
+        let (ranking, mut totals) = (tally.figures.ranking_mut(dimension), totals.iter());
+        self.columns[&column::names(dimension)].each_text(|name| {
+            if let Some(total @ 1..) = totals.next() {
+                ranking.add(name, *total);
+            }
+        })
     }
 }
 

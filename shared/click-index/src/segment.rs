@@ -106,7 +106,8 @@ impl Segment {
             rows.rows.reserve_exact(ids.values());
             rows.rows.extend(numbers.map(row));
             for (dimension, (names, codes)) in dimensions.iter().enumerate() {
-                let texts: Vec<Text> = names.all_texts()?.iter().map(|name| rows.texts.intern(name)).collect();
+                let mut texts = Vec::new();
+                names.each_text(|name| texts.push(rows.texts.intern(name)))?;
                 let coded = rows.rows[start..].iter_mut().zip(codes.all_numbers());
                 coded.for_each(|(row, code)| row.names[dimension] = texts[code as usize]);
             }

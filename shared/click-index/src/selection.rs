@@ -53,6 +53,10 @@ impl LinkPlaces {
         let digests = file.read(column::LINK_DIGESTS, &digest_pages).await?;
         let mut codes = Vec::new();
         for page in digest_pages {
+            if let [link] = links {
+                codes.extend(digests.find_in_order(page, *link).map(|place| (page * PAGE_VALUES + place) as u64));
+                continue;
+            }
             let held = digests.page_of_numbers(page);
             let (mut place, mut wanted) = (0, links.partition_point(|link| *link < held[0]));
             // Both are in order. Each step moves past the lesser, with no branch on which that is.

@@ -176,14 +176,15 @@ impl View {
             let tallies = tallies.clone();
             async move {
                 let Some(scan) = scan else { return Ok(()) };
-                blocking(move || {
+                let is_slight = scan.is_slight();
+                let count = move || {
                     let mut tally = tallies.lock().pop().unwrap_or_default();
                     scan.add_to(&mut tally).map(|()| tallies.lock().push(tally))
-                })
-                .await
+                };
+                if is_slight { count() } else { blocking(count).await }
             }
         };
-        stream::iter(reads).buffer_unordered(FILES_AT_ONCE).try_for_each_concurrent(*THREADS, count).await?;
+        stream::iter(reads).buffer_unordered(self.files.at_once()).try_for_each_concurrent(*THREADS, count).await?;
         let mut tallies = std::mem::take(&mut *tallies.lock());
         let mut total = tallies.pop().unwrap_or_default();
         tallies.into_iter().for_each(|tally| total.merge(tally));

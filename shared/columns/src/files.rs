@@ -56,6 +56,11 @@ impl Files {
         self.archive.objects()
     }
 
+    /// How many files a scan should have in hand. Many hide S3's latency, and on a disk they only take memory.
+    pub fn at_once(&self) -> usize {
+        if let Objects::S3(_) = self.objects() { 24 } else { 4 }
+    }
+
     /// `read` must give the same for the same name, whenever it runs.
     pub async fn cached(&self, name: &str, read: impl Future<Output = Result<Bytes>>) -> Result<Bytes> {
         match &self.cache {

@@ -127,6 +127,12 @@ impl Column {
         numbers
     }
 
+    /// A number's place in a page whose numbers rise.
+    pub fn find_in_order(&self, page: usize, number: u64) -> Option<usize> {
+        let (numbers, places) = (self.numbers(page), Vec::from_iter(0..self.pages[page].0.values as u16));
+        places.binary_search_by_key(&number, |place| numbers.get(*place)).ok()
+    }
+
     pub fn all_numbers(&self) -> Vec<u64> {
         (0..self.pages.len()).map(|page| self.page_of_numbers(page)).collect::<Vec<_>>().concat()
     }
@@ -135,12 +141,8 @@ impl Column {
         unseal(&self.key, self.bytes(page))
     }
 
-    pub fn all_texts(&self) -> Result<TextList> {
-        let mut all = TextList::default();
-        for page in 0..self.pages.len() {
-            all.append(self.texts(page)?);
-        }
-        Ok(all)
+    pub fn each_text(&self, mut visit: impl FnMut(&str)) -> Result<()> {
+        (0..self.pages.len()).try_for_each(|page| self.texts(page).map(|texts| texts.iter().for_each(&mut visit)))
     }
 
     pub fn value<T: DeserializeOwned>(&self) -> Result<T> {

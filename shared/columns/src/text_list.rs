@@ -14,14 +14,6 @@ impl TextList {
         self.ends.push(self.buffer.len());
     }
 
-    pub(crate) fn append(&mut self, other: Self) {
-        if self.ends.is_empty() {
-            *self = other;
-        } else {
-            other.iter().for_each(|text| self.push(text));
-        }
-    }
-
     #[inline]
     pub fn get(&self, place: usize) -> &str {
         &self.buffer[place.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[place]]

@@ -1,6 +1,5 @@
 //! What can be asked about clicks: a range, and filters of links and of clicks.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -119,7 +118,6 @@ fn checked(field: &str, dimension: Dimension, value: String) -> Result<String> {
 impl ClickFilter {
     pub fn test(&self) -> NameTest {
         let Self { dimension, is_of_channels, values } = self.clone();
-        let values: HashSet<String> = values.into_iter().collect();
         Arc::new(move |name| {
             let name = match (dimension, name.split_once(SEPARATOR)) {
                 (Dimension::City, Some((_, city))) => city,
@@ -127,7 +125,10 @@ impl ClickFilter {
                 _ if is_of_channels => channel_of(name),
                 _ => name,
             };
-            values.contains(&name.to_lowercase())
+            match name.is_ascii() {
+                true => values.iter().any(|value| value.eq_ignore_ascii_case(name)),
+                false => values.contains(&name.to_lowercase()),
+            }
         })
     }
 }
