@@ -23,6 +23,13 @@ REDIRECT_SECONDS, CREATE_SECONDS, MEMORY_GB = 0.015, 0.030, 0.5
 #: The counter makes many writes at once.
 STATS_WRITE_SECONDS = 0.0005
 RESPONSE_BYTES, ARCHIVED_CLICK_BYTES, LOG_LINE_BYTES = 600, 40, 250
+#: From scripts/bench-stats.
+INDEXED_CLICK_BYTES, CATALOG_LINK_BYTES = 40, 61
+#: A team's part of a batch is written to the control table, unless it has more clicks than this.
+RECENT_CLICK_BYTES, MAX_RECENT_CLICKS = 200, 250
+#: The upkeep has 1 GB. Its requests are all priced as writes, and one team has the clicks.
+UPKEEP_RUNS, UPKEEP_SECONDS, UPKEEP_CLICK_SECONDS = SECONDS / 300, 0.5, 5e-6
+IDLE_UPKEEP_REQUESTS, BUSY_UPKEEP_REQUESTS, UPKEEP_FILE_REQUESTS = 4, 20, 2
 #: DynamoDB adds this to each stored item.
 ITEM_OVERHEAD_BYTES = 100
 RETENTION_MONTHS = 24
@@ -89,6 +96,12 @@ def costs(load: Load) -> dict[str, float]:
     # The counter reads what it writes. In edge mode both consumers also look up each link.
     reads = uncached * MEASURED["reads for an uncached redirect"] + clicks * load.stats_units * (1 + 2 * load.edge)
     writes = clicks * load.stats_units + creates * MEASURED[f"{load.kind} create write units"]
+    batch = clicks / max(counts, 1)
+    writes += counts * (ceil(batch * RECENT_CLICK_BYTES / 1024) if batch <= MAX_RECENT_CLICKS else 1)
+    stored = clicks * RETENTION_MONTHS * (ARCHIVED_CLICK_BYTES + INDEXED_CLICK_BYTES) + load.links * CATALOG_LINK_BYTES
+    upkeep_requests = UPKEEP_RUNS * (BUSY_UPKEEP_REQUESTS if clicks else IDLE_UPKEEP_REQUESTS)
+    upkeep_requests += files * UPKEEP_FILE_REQUESTS
+    upkeep_seconds = UPKEEP_RUNS * UPKEEP_SECONDS + clicks * UPKEEP_CLICK_SECONDS
     first = min(origin_requests, GATEWAY_FIRST_REQUESTS)
     each_request = CLOUDFRONT_REQUEST + CLOUDFRONT_FUNCTION + RESPONSE_BYTES / GB * CLOUDFRONT_GB
     return {
@@ -98,7 +111,9 @@ def costs(load: Load) -> dict[str, float]:
         "DynamoDB requests": reads * READ_UNIT + writes * WRITE_UNIT,
         "DynamoDB storage": load.table_gb * (TABLE_GB + RECOVERY_GB),
         "Kinesis": load.shards * 730 * (streams * SHARD_HOUR + RETENTION_SHARD_HOUR) + clicks * STREAM_PUT,
-        "S3": clicks * RETENTION_MONTHS * ARCHIVED_CLICK_BYTES / GB * S3_GB + files * S3_PUT,
+        # Each batch is put in the archive and in the inbox.
+        "S3": stored / GB * S3_GB + 2 * files * S3_PUT,
+        "Upkeep": upkeep_requests * S3_PUT + upkeep_seconds * LAMBDA_GB_SECOND,
         "Monitoring and secrets": FIXED + (counts + creates) * LOG_LINE_BYTES / GB * LOGS_GB,
     }
 
