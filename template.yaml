@@ -699,7 +699,11 @@ Resources:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["account", "audit", "email", "job#*", "key", "mail-domain", "policy", "team", "team-name"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["account", "audit", "email", "job#*", "key", "keys#*", "mail-domain", "policy", "team", "team-name"] } }
+            - Effect: Allow
+              Action: dynamodb:BatchGetItem
+              Resource: !GetAtt ControlTable.Arn
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["key"] } }
             - { Effect: Allow, Action: dynamodb:ConditionCheckItem, Resource: !GetAtt ControlTable.Arn }
             - Effect: Allow
               Action: dynamodb:DeleteItem
@@ -839,7 +843,7 @@ Resources:
             - Effect: Allow
               Action: [dynamodb:ConditionCheckItem, dynamodb:Scan]
               Resource: !GetAtt LinksTable.Arn
-            - { Effect: Allow, Action: [dynamodb:ConditionCheckItem, dynamodb:DeleteItem, dynamodb:PutItem], Resource: !GetAtt ControlTable.Arn }
+            - { Effect: Allow, Action: [dynamodb:BatchGetItem, dynamodb:ConditionCheckItem, dynamodb:DeleteItem, dynamodb:PutItem], Resource: !GetAtt ControlTable.Arn }
             - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt ScratchTable.Arn }
       Events:
         Home: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: /dashboard } }

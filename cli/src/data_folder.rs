@@ -6,9 +6,9 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use waypost_archive::Archive;
-use waypost_sqlite::{FILES, FOLDER_VERSION, Sqlite, Upgrade};
+use waypost_sqlite::{FILES, FOLDER_VERSION, STATS, Sqlite, TABLES, Upgrade};
 use waypost_store::{Db, StoreError};
 
 use crate::client::terminal::count;
@@ -21,6 +21,7 @@ pub const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 /// Holds the sole right to write to a data folder, until it is dropped or the process ends.
 pub struct DataFolder {
     pub path: PathBuf,
+    pub sqlite: Sqlite,
     pub db: Db,
     _lock: File,
 }
@@ -28,34 +29,48 @@ pub struct DataFolder {
 impl DataFolder {
     /// Makes the folder if it is missing, and upgrades it if an earlier version wrote it. `report` tells how that goes.
     pub fn open(path: &Path, report: fn(&str)) -> anyhow::Result<Self> {
-        let shown = path.display();
-        DirBuilder::new().recursive(true).mode(0o700).create(path).with_context(|| format!("cannot make {shown}"))?;
-        let lock = File::create(path.join(LOCK_FILE)).with_context(|| format!("cannot write to {shown}"))?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                bail!("another waypost is using {shown}: stop it, or choose another --data")
-            }
-            Err(TryLockError::Error(error)) => return Err(error).with_context(|| format!("cannot lock {shown}")),
-        }
+        Self::open_locked(path, lock(path)?, report)
+    }
+
+    pub fn open_locked(path: &Path, lock: File, report: fn(&str)) -> anyhow::Result<Self> {
         let version = version_of(path)?;
         let upgrade = prepare_upgrade(path, report)?;
-        // Before any file is replaced, so that an earlier build never opens a new one.
-        if version.is_some_and(|version| version < FOLDER_VERSION) {
-            write_version(path)?;
-        }
+        mark_as_upgraded(path)?;
         upgrade.finish()?;
-        let db = Db::new(Sqlite::open(path)?);
+        let sqlite = Sqlite::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         // After the tables are made, so that a folder with a version has had them.
         if version.is_none() {
             write_version(path)?;
         }
-        Ok(Self { path: path.to_owned(), db, _lock: lock })
+        Ok(Self { path: path.to_owned(), db: Db::new(sqlite.clone()), sqlite, _lock: lock })
     }
 
     pub fn archive(&self) -> Archive {
         Archive::folder(self.path.join(ARCHIVE_FOLDER))
     }
+}
+
+/// Makes the folder if it is missing.
+pub fn lock(path: &Path) -> anyhow::Result<File> {
+    let shown = path.display();
+    DirBuilder::new().recursive(true).mode(0o700).create(path).with_context(|| format!("cannot make {shown}"))?;
+    let lock = File::create(path.join(LOCK_FILE)).with_context(|| format!("cannot write to {shown}"))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => bail!("another waypost is using {shown}: stop it, or choose another --data"),
+        Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("cannot lock {shown}")),
+    }
+}
+
+pub fn is_in_use(path: &Path) -> bool {
+    File::open(path.join(LOCK_FILE)).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+/// For a command that must not make a new installation.
+pub fn require_used(path: &Path) -> anyhow::Result<()> {
+    version_of(path)?;
+    ensure!(path.join(FILES[TABLES]).exists(), "{} is not a Waypost data folder", path.display());
+    Ok(())
 }
 
 /// Whether a path is, or is inside, one of the things that a data folder keeps.
@@ -69,6 +84,14 @@ pub fn is_part_of(folder: &Path, path: &Path) -> bool {
         [FORMAT_FILE, LOCK_FILE, ARCHIVE_FOLDER, waypost_click_pipeline::FOLDER].contains(&name)
             || FILES.iter().any(|file| name.starts_with(file))
     })
+}
+
+/// Before any file is replaced, so that an earlier build never opens a new one.
+pub fn mark_as_upgraded(path: &Path) -> anyhow::Result<()> {
+    if version_of(path)?.is_some_and(|version| version < FOLDER_VERSION) {
+        write_version(path)?;
+    }
+    Ok(())
 }
 
 fn write_version(path: &Path) -> std::io::Result<()> {
@@ -90,24 +113,28 @@ fn prepare_upgrade(path: &Path, report: fn(&str)) -> anyhow::Result<Upgrade> {
     upgrade.context("the data folder could not be upgraded, and is as it was")
 }
 
-/// `None` if Waypost has not used the folder. A newer format is refused before any database is opened, and so is a
+/// `None` if the folder does not state one. A newer format is refused before any database is opened, and so is a
 /// folder that has lost its links: as a new installation, it would issue printed names again.
 pub fn version_of(path: &Path) -> anyhow::Result<Option<u32>> {
     let file = path.join(FORMAT_FILE);
-    let text = match fs::read_to_string(&file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        text => text.with_context(|| format!("cannot read {}", file.display()))?,
+    let found: Option<u32> = match fs::read(&file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        bytes => {
+            let bytes = bytes.with_context(|| format!("cannot read {}", file.display()))?;
+            let number = String::from_utf8_lossy(&bytes).trim().parse();
+            Some(number.map_err(|_| anyhow!("{} is damaged: delete it, and it is written again", file.display()))?)
+        }
     };
-    let found: u32 = text.trim().parse().with_context(|| format!("{} is not a format version", file.display()))?;
-    if found > FOLDER_VERSION {
-        return Err(StoreError::NewerFormat { found, supported: FOLDER_VERSION }).context(path.display().to_string());
+    if let Some(found) = found.filter(|found| *found > FOLDER_VERSION) {
+        return Err(StoreError::NewerFormat { found, supported: FOLDER_VERSION }).context(file.display().to_string());
     }
-    let links = path.join(FILES[0]);
+    let made_after_links = [FORMAT_FILE, FILES[STATS], ARCHIVE_FOLDER, waypost_click_pipeline::FOLDER];
+    let links = path.join(FILES[TABLES]);
     ensure!(
-        links.metadata().is_ok_and(|links| links.len() > 0),
+        !made_after_links.iter().any(|name| path.join(name).exists()) || waypost_sqlite::is_there(&links)?,
         "{} is missing or empty, and it held this installation's links: put it back, or restore a backup into a new \
          folder with waypost admin restore",
         links.display()
     );
-    Ok(Some(found))
+    Ok(found)
 }

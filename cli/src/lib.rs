@@ -24,7 +24,7 @@ enum Command {
     Serve(Box<serve::Options>),
     #[command(flatten)]
     Client(Box<client::Command>),
-    /// Reach the store itself: make a key, back up, restore
+    /// Reach the store itself: make a key, back up, restore, check, repair
     #[command(subcommand)]
     Admin(admin::Command),
     /// Print the script that completes commands and options in a shell

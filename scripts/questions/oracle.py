@@ -115,7 +115,9 @@ class Oracle:
         interval, local = draw.choice(sorted(LABELS)), f"timezone('{question.zone}', clicked_at)"
         given: Counter[tuple[str, str]] = Counter()
         for point in self.get(question, "stats/timeseries", interval=interval)["points"]:
-            label = datetime.fromisoformat(point["start"]).astimezone(ZoneInfo(question.zone)).strftime(LABELS[interval])
+            label = (
+                datetime.fromisoformat(point["start"]).astimezone(ZoneInfo(question.zone)).strftime(LABELS[interval])
+            )
             given.update({(label, kind): point[kind] for kind in ["people", "bots"]})
         label = f"strftime({local}, '{LABELS[interval]}'), if(bot = '', 'people', 'bots')"
         self.same(dict(+given), {row[:2]: row[2] for row in self.rows(question, f"{label}, count(*)", "GROUP BY ALL")})
@@ -138,7 +140,9 @@ class Oracle:
         expected = self.people_by(question, by)
         if is_cut and len(expected) > LIST_ROWS:
             rows = [row for row in rows if row["name"] != "other"]
-        self.same([row["clicks"] for row in rows], sorted(expected.values(), reverse=True)[: LIST_ROWS if is_cut else None])
+        self.same(
+            [row["clicks"] for row in rows], sorted(expected.values(), reverse=True)[: LIST_ROWS if is_cut else None]
+        )
         assert len({key(row) for row in rows if row["clicks"] == expected[key(row)]}) == len(rows), self.path
 
     def check_lists(self, question: Question, draw: random.Random, routes: tuple[str, ...] = tuple(LISTS)) -> None:

@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from bench_greed import greed
 from bench_routes import time_routes
 from bench_tail import flood, tail
 from load import (
@@ -94,7 +95,7 @@ def mixed(binary: Path, folder: Path, seconds: int, links: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parts = ["redirects", "tail", "flood", "rules", "mixed", "routes"]
+    parts = ["redirects", "tail", "flood", "rules", "mixed", "routes", "greed"]
     parser.add_argument("part", nargs="?", default="redirects", choices=parts)
     parser.add_argument("--seconds", type=int, default=60, help="of each load")
     parser.add_argument("--links", type=int, help="for tail and mixed (1,000,000), and routes (50,000)")
@@ -117,6 +118,8 @@ def main() -> None:
                 mixed(binary, folder, seconds, arguments.links or 1_000_000)
             case "routes":
                 time_routes(binary, folder, arguments.links or 50_000)
+            case "greed":
+                greed(binary, folder)
 
 
 if __name__ == "__main__":

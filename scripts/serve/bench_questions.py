@@ -130,7 +130,8 @@ def compare_with_duckdb(api: Client, data: Path, links: list[Any], draw: random.
     sql.execute(f"COPY (FROM '{by_time}' ORDER BY team_id, link_id, clicked_at) TO '{by_link}'")
 
     def ask_duckdb(question: Question, file: Path) -> int:
-        return int([sql.execute(query).fetchall() for query in question.queries(file, links[0]["team"])][0][0][0])
+        results = [sql.execute(query).fetchall() for query in question.queries(file, links[0]["team"])]
+        return int(results[0][0][0])
 
     for span in ["30 days", "All time"]:
         print(f"{f'{span}, median ms':46}{'Waypost':>9}{'DuckDB, sorted by link':>24}{'by time':>9}")

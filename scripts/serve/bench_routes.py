@@ -94,6 +94,8 @@ COMMANDS = [
     "domains list",
     "admin backup --data {data} {data}.backup",
     "admin restore --data {data}-{n} {data}.backup",
+    "admin check --data {data}",
+    "admin repair --data {data}-{n}",
     "admin key --data {data}-{n}",
 ]
 

@@ -48,7 +48,7 @@ SEARCHES += ["urls?clicked=true", "stats/links?sort=clicks", "stats?tag=tag-7", 
 
 
 def is_compact(data: Path) -> bool:
-    return all(len(os.listdir(hour)) == 1 for hour in data.glob("archive/clicks/*/*"))
+    return all(len(list(hour.iterdir())) == 1 for hour in data.glob("archive/clicks/*/*"))
 
 
 def make_past(release: Path, data: Path, link_count: int, clicks: int, days: int) -> list[Any]:
@@ -70,12 +70,15 @@ def make_past(release: Path, data: Path, link_count: int, clicks: int, days: int
         with serving(release / "waypost", Path(draft)) as api:
             started = time.monotonic()
             wait_for("the upkeep", lambda: not any(Path(draft).glob("archive/inbox/*")), seconds=600)
-            print(f"{link_count:,} links, and {clicks:,} clicks that were indexed in {time.monotonic() - started:.0f} s")
+            print(
+                f"{link_count:,} links, and {clicks:,} clicks that were indexed in {time.monotonic() - started:.0f} s"
+            )
             wait_for("compaction", lambda: is_compact(Path(draft)), seconds=600)
         shutil.copytree(draft, data)
     os.sync()
     sizes = {name: sum(it.stat().st_size for it in data.glob(f"archive/{name}/*/*")) for name in ["columns", "catalog"]}
-    print(f"{sizes['columns'] / clicks:.0f} bytes a click in columns, {sizes['catalog'] / link_count:.0f} a link in catalog")
+    each_click, each_link = sizes["columns"] / clicks, sizes["catalog"] / link_count
+    print(f"{each_click:.0f} bytes a click in columns, and {each_link:.0f} a link in the catalog")
     return links
 
 
@@ -88,9 +91,13 @@ def time_paths(api: Client, title: str, routes: list[str], prefixes: list[str]) 
 def time_pages_and_commands(api: Client, binary: Path, pages: list[str], commands: list[str]) -> None:
     browser = {"Cookie": sign_in(api)}
     for page in pages:
-        print(f"  {f'page /dashboard{page}':75}{median_ms(partial(api.send, 'GET', f'/dashboard{page}', browser)):9.1f}")
+        print(
+            f"  {f'page /dashboard{page}':75}{median_ms(partial(api.send, 'GET', f'/dashboard{page}', browser)):9.1f}"
+        )
     for command in commands:
-        run = partial(subprocess.run, [binary, *command.split()], env=api.environment(), check=True, capture_output=True)
+        run = partial(
+            subprocess.run, [binary, *command.split()], env=api.environment(), check=True, capture_output=True
+        )
         print(f"  {f'waypost {command}':75}{median_ms(run):9.1f}")
 
 

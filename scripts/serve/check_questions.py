@@ -49,7 +49,7 @@ def oracle_of(client: Client, world: World, data: Path, clicks: int) -> Oracle:
 def check_the_manual(oracle: Oracle, data: Path) -> None:
     """Its query counts each click once, and its way to write an id is the API's."""
     manual, team = (ROOT / "docs/analytics.md").read_text(), oracle.world.team
-    [query], [click_id] = re.findall(r"```sql\n(.*?)```", manual, re.S), re.findall(r"`(printf.*?)`", manual)
+    [query], [click_id] = re.findall(r"```sql\n(.*?)```", manual, re.DOTALL), re.findall(r"`(printf.*?)`", manual)
     days = oracle.sql.execute(query.replace("waypost-data", str(data))).fetchall()
     assert sum(people for _, people in days) == oracle.api("GET", f"/v1/stats?team={team}", None)["people"]
     ids = {id for (id,) in oracle.sql.execute(f"SELECT {click_id} FROM clicks").fetchall()}
@@ -63,7 +63,9 @@ def check_refusals(oracle: Oracle, draw: random.Random) -> None:
     for _ in range(QUESTIONS // 2):
         question = draw_question(oracle.world, draw)
         try:
-            oracle.get(question, draw.choice(["stats", "stats/geo", "stats/routes", "stats/referrers", "stats/heatmap"]))
+            oracle.get(
+                question, draw.choice(["stats", "stats/geo", "stats/routes", "stats/referrers", "stats/heatmap"])
+            )
         except Refused as refusal:
             # The row of the totals is the largest.
             rows = oracle.sql.execute(refusal.problem["athenaQuery"]).fetchall()

@@ -8,9 +8,9 @@ GB = 2**30
 
 #: Counted from the deployed functions' own calls. tests/deployed/test_capacity_inputs.py counts them again.
 MEASURED = {
-    "plain link bytes": 513,
+    "plain link bytes": 395,
     "plain create write units": 2,
-    "personal link bytes": 696,
+    "personal link bytes": 551,
     "personal create write units": 8,
     "reads for an uncached redirect": 2,
     "click bytes": 228,

@@ -4,27 +4,24 @@ use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use waypost_analytics::Ledgers;
+use tokio::signal::unix::{SignalKind, signal};
 use waypost_archive::Archive;
-use waypost_click_index::ClickIndex;
-use waypost_click_pipeline::Pipeline;
-use waypost_domain::Clock;
+use waypost_sqlite::{STATS, TABLES};
 use waypost_store::backend::{Range, Scan};
+use waypost_store::repair::Loss;
 use waypost_store::{Db, Item, Table};
 
 use super::backup_file::{BackupWriter, Contents};
 use super::refuse_unfinished_restore;
+use super::repair::{empty_click_log, loss_of};
 use super::target::{Store, Target};
 use crate::client::terminal;
 use crate::data_folder::{self, ARCHIVE_FOLDER, DataFolder};
 use crate::whole_file::WholeFile;
 
-/// The click log holds seconds of clicks unless the store has been failing, so this is reached only if it still is.
-const MAX_COUNTING_TIME: Duration = Duration::from_secs(900);
 /// A ledger is folded about once a day, so a second reading nearly always agrees with the first.
 const MAX_LEDGER_READINGS: usize = 10;
 
@@ -44,7 +41,20 @@ pub struct Backup {
 }
 
 impl Backup {
+    /// A signal drops the work, and with it the temporary files.
     pub async fn run(self) -> Result<()> {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        tokio::select! {
+            outcome = self.write() => return outcome,
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+        terminal::warn("The backup was interrupted, and no file was written.");
+        // Returning would wait for a database that is being copied.
+        std::process::exit(1)
+    }
+
+    async fn write(self) -> Result<()> {
         let in_file = || format!("cannot write {}", self.file.display());
         ensure!(
             !data_folder::is_part_of(self.target.folder(), &self.file),
@@ -76,28 +86,41 @@ impl Backup {
 
 /// Works on a private copy, in which it counts the clicks that the server had yet to count.
 async fn copy_folder(folder: &Path, scratch: &Path, backup: &mut BackupWriter<impl Write>) -> Result<()> {
-    ensure!(data_folder::version_of(folder)?.is_some(), "{} is not a Waypost data folder", folder.display());
+    data_folder::require_used(folder)?;
     let copy =
         tempfile::Builder::new().prefix(".waypost-").permissions(Permissions::from_mode(0o700)).tempdir_in(scratch)?;
 
     // The log is trimmed only of what is counted, so each click is in the first copy of it or in the stats. The
     // second copy completes any batch that was half counted when the stats were taken.
     copy_click_log(folder, copy.path())?;
-    waypost_sqlite::snapshot(folder, copy.path())?;
+    let (from, to) = (folder.to_owned(), copy.path().to_owned());
+    let loss = tokio::task::spawn_blocking(move || copy_databases(&from, &to)).await??;
     copy_click_log(folder, copy.path())?;
 
     let DataFolder { db, .. } =
         DataFolder::open(copy.path(), |step| terminal::warn(&format!("In a private copy: {step}")))?;
     let late_clicks = Archive::folder(copy.path().join(ARCHIVE_FOLDER));
-    let index = ClickIndex::local(db.clone(), late_clicks.clone());
-    let pipeline = Pipeline::start(copy.path(), Ledgers::new(db.clone()), index, Clock::default())?;
-    let counted = tokio::time::timeout(MAX_COUNTING_TIME, pipeline.settle()).await;
-    pipeline.shutdown().await;
-    counted.context("the clicks in the click log could not be counted")?;
+    if let Some(loss) = loss {
+        db.note_loss(loss).await?;
+    }
+    empty_click_log(copy.path(), &db).await?;
 
     copy_tables(&db, false, backup).await?;
     copy_archive(&Archive::folder(folder.join(ARCHIVE_FOLDER)), backup).await?;
     copy_archive(&late_clicks, backup).await
+}
+
+/// Stats go first, so that every link with stats is there. If they are damaged, it copies what can be read.
+fn copy_databases(from: &Path, to: &Path) -> Result<Option<Loss>> {
+    let loss = match waypost_sqlite::snapshot(from, STATS, to) {
+        Err(error) if error.is_damage() => {
+            terminal::warn(&format!("{error}. The backup has what can be read, and a restore rebuilds the rest."));
+            Some(loss_of(&waypost_sqlite::salvage(from, STATS, to)?))
+        }
+        outcome => outcome.map(|()| None)?,
+    };
+    waypost_sqlite::snapshot(from, TABLES, to)?;
+    Ok(loss)
 }
 
 /// Leaves alone what is there from an earlier copy, unless it is a segment that has grown. The record of how far the

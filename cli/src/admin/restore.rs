@@ -4,17 +4,22 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
+use jiff::{SignedDuration, Timestamp};
+use waypost_analytics::{Day, TimeRange};
 use waypost_click_index::Upkeep;
 use waypost_domain::{Action, Permit, Principal, Resource, authorize};
 use waypost_store::{Db, Table};
 
 use super::backup_file::{BackupReader, Contents, Entry};
+use super::survey::{Mode, Survey};
 use super::target::{Store, Target};
 use crate::client::terminal;
 use crate::data_folder::PROGRESS_INTERVAL;
 
 /// Enough items that they share a commit well, and few enough to hold.
 const BYTES_AT_ONCE: usize = 4 << 20;
+/// A click that reached the archive while a backup ran is seldom older than this.
+const LATEST_CLICK: SignedDuration = SignedDuration::from_hours(1);
 
 /// Load a backup into an empty data folder or stack
 #[derive(Debug, clap::Args)]
@@ -63,6 +68,7 @@ impl Restore {
             .await
             .context("the restore stopped early: run it again to finish")?;
         Upkeep::start_over(&store.archive).await?;
+        bring_counts_level(&store, header.created_at).await?;
         store.db.finish_restore().await?;
 
         let Contents { items, files } = contents;
@@ -92,6 +98,20 @@ impl Restore {
         );
         Ok(store.db.clear(permit, Table::Control).await?)
     }
+}
+
+/// A backup copies the archive after the counts, so under load the archive has more. If the counts were damaged, it
+/// has many more.
+async fn bring_counts_level(store: &Store, backed_up_at: Timestamp) -> Result<()> {
+    let mut survey = Survey::new(store, Mode::Repair);
+    if store.db.unrepaired_loss().await?.is_some() {
+        survey.everything().await?;
+    } else {
+        survey.range = TimeRange::ALL.since(Day::containing((backed_up_at - LATEST_CLICK).as_millisecond()).start());
+        survey.archive_and_counters().await?;
+    }
+    survey.findings.losses().for_each(|loss| terminal::warn(&loss.to_string()));
+    Ok(())
 }
 
 async fn load(mut backup: BackupReader, store: &Store, permit: &Permit, total: u64) -> Result<()> {

@@ -9,12 +9,12 @@ use waypost_archive::Archive;
 use waypost_domain::{BaseUrl, Clock};
 use waypost_resolver::Freshness;
 use waypost_service::{App, Config};
-use waypost_sqlite::FOLDER_VERSION;
+use waypost_sqlite::{FOLDER_VERSION, Sqlite};
 use waypost_store::dynamodb::DynamoDb;
 use waypost_store::{Db, StoreError, Table};
 
 use crate::client::terminal;
-use crate::data_folder::{self, DataFolder};
+use crate::data_folder::{self, ARCHIVE_FOLDER, DataFolder};
 
 /// A restore into new tables is throttled until they have grown.
 const AWS_ATTEMPTS: u32 = 6;
@@ -36,7 +36,19 @@ pub struct Store {
     _folder: Option<DataFolder>,
 }
 
+impl From<DataFolder> for Store {
+    fn from(folder: DataFolder) -> Self {
+        Self { db: folder.db.clone(), archive: folder.archive(), _folder: Some(folder) }
+    }
+}
+
 impl Store {
+    /// It takes no lock.
+    pub fn for_reading(folder: &Path) -> Self {
+        let (db, archive) = (Db::new(Sqlite::for_reading(folder)), Archive::folder(folder.join(ARCHIVE_FOLDER)));
+        Self { db, archive, _folder: None }
+    }
+
     pub async fn app(&self, base_url: BaseUrl) -> Result<App> {
         super::refuse_unfinished_restore(&self.db).await?;
         let config = Config::new(base_url, Freshness::SharedTable);
@@ -65,8 +77,7 @@ impl Target {
         if let Some(stack) = self.stack().await? {
             return Ok(stack);
         }
-        let folder = DataFolder::open(&self.data, terminal::warn)?;
-        Ok(Store { db: folder.db.clone(), archive: folder.archive(), _folder: Some(folder) })
+        Ok(DataFolder::open(&self.data, terminal::warn)?.into())
     }
 
     /// Only this ever looks for AWS credentials.

@@ -61,7 +61,9 @@ impl Export {
         // Nothing is written before the first answer, so a refusal leaves no header that could pass for no links.
         let mut page = fetch(None).await.map_err(io::Error::from)??;
         let mut writer = ExportWriter::start(BufWriter::new(out), format)?;
+        let mut lacks_totals = false;
         loop {
+            lacks_totals |= page.items.iter().any(|link| link.clicks.is_none());
             // The server makes the next page while this one is written.
             let next = page.next_cursor.map(|cursor| fetch(Some(cursor)));
             writer.write(&page.items)?;
@@ -71,6 +73,9 @@ impl Export {
         }
         writer.finish()?;
         progress.finish_and_clear();
+        if lacks_totals {
+            terminal::warn("The click totals are left out, since the counts are damaged: run waypost admin repair.");
+        }
         Ok(progress.position())
     }
 }

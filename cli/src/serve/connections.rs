@@ -13,6 +13,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use super::dispatch::Dispatcher;
+use super::stalls::Stalls;
 
 /// At about 20 KB each. Further ones wait in the kernel's queue.
 const MAX_CONNECTIONS: usize = 16_000;
@@ -27,6 +28,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 pub async fn serve(listener: TcpListener, dispatcher: Dispatcher, stop: impl Future<Output = ()>) {
     let (dispatcher, graceful) = (Arc::new(dispatcher), GracefulShutdown::new());
     let places = Arc::new(Semaphore::new(connection_limit()));
+    let stalls = Stalls::among(places.available_permits());
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
 
@@ -46,7 +48,7 @@ pub async fn serve(listener: TcpListener, dispatcher: Dispatcher, stop: impl Fut
                 let dispatcher = dispatcher.clone();
                 async move { Ok::<_, Infallible>(dispatcher.answer(request, peer.ip()).await) }
             });
-            let connection = graceful.watch(http.serve_connection(TokioIo::new(stream), service));
+            let connection = graceful.watch(http.serve_connection(TokioIo::new(stalls.watch(stream)), service));
             tokio::spawn(async move {
                 // An error here is the client's: it hung up, stalled or sent something other than HTTP.
                 _ = connection.await;

@@ -5,6 +5,7 @@ mod connections;
 mod demo;
 mod dispatch;
 mod options;
+mod stalls;
 mod viewers;
 
 use std::time::Duration;
@@ -17,18 +18,25 @@ use waypost_click_pipeline::{Pipeline, Worker};
 use waypost_domain::Clock;
 use waypost_service::App;
 use waypost_service::accounts::setup::FirstAccess;
+use waypost_sqlite::Sqlite;
 use waypost_store::Db;
 
 use self::dispatch::Dispatcher;
 pub use self::options::Options;
 use self::viewers::Viewers;
-use crate::admin::refuse_unfinished_restore;
+use crate::admin::refuse_unfinished_work;
 use crate::data_folder::DataFolder;
 
-/// Each sweep reads the timers whole, and retention is counted in days.
+/// Retention is counted in days.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10 * 60);
 const JOBS_INTERVAL: Duration = Duration::from_secs(15);
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(2);
+/// A stop indexes the last clicks for this long, so that it leaves no inbox that could be lost.
+const LAST_INDEXING: Duration = Duration::from_secs(2);
+/// A database of up to this size is read through before serving. A larger one would delay the start, and waits.
+const EXAMINED_AT_START_BYTES: u64 = 16 << 20;
+const FIRST_EXAMINATION: Duration = Duration::from_secs(10 * 60);
+const EXAMINATION_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub async fn run(options: Options) -> anyhow::Result<()> {
     // With a full disk the log can fail too, and that must not bring the server down.
@@ -36,6 +44,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     // Unhandled, this would end the process at a file size limit. Handled, the write fails as on a full disk.
     let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let folder = DataFolder::open(&options.data, |progress| tracing::info!("{progress}"))?;
+    folder.sqlite.examine(EXAMINED_AT_START_BYTES);
+    let examiner = examine_daily(folder.sqlite.clone())?;
     // Only from here, so that Ctrl-C still ends an upgrade and leaves the folder as it was.
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let server = Server::start(&options, &folder, folder.db.clone(), Clock::default()).await?;
@@ -48,6 +58,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
             }
         })
         .await;
+    examiner.stop_unless_busy();
     Ok(())
 }
 
@@ -66,7 +77,7 @@ pub struct Server {
 impl Server {
     /// `db` is the folder's tables, or DynamoDB's in a test.
     pub async fn start(options: &Options, folder: &DataFolder, db: Db, clock: Clock) -> anyhow::Result<Self> {
-        refuse_unfinished_restore(&db).await?;
+        refuse_unfinished_work(&db).await?;
         let listener = TcpListener::bind(options.listen).await;
         let listener = listener.with_context(|| format!("cannot listen on {}", options.listen))?;
         let viewers = Viewers::new(options)?;
@@ -96,7 +107,20 @@ impl Server {
         timers.iter().for_each(JoinHandle::abort);
         _ = tokio::task::spawn_blocking(|| Worker::stop_all(upkeep.into_iter().collect())).await;
         pipeline.shutdown().await;
+        // If this fails, the next start does it.
+        _ = app.upkeep.index_new_clicks(LAST_INDEXING).await;
     }
+}
+
+/// Damage to an index hides rows without failing any read, so only this finds it.
+fn examine_daily(sqlite: Sqlite) -> std::io::Result<Worker> {
+    Worker::spawn_in_background("examiner", async move |ticks| {
+        let mut wait = FIRST_EXAMINATION;
+        while tokio::time::timeout(wait, ticks.stopped()).await.is_err() {
+            sqlite.examine(u64::MAX);
+            wait = EXAMINATION_INTERVAL;
+        }
+    })
 }
 
 /// Each of its steps is safe to interrupt, so a stop does not wait for one.

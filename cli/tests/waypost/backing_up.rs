@@ -6,8 +6,10 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde_json::json;
 use waypost::data_folder::DataFolder;
+use waypost_click_batch::Batch;
+use waypost_domain::Click;
 
-use crate::harness::{Client, Process, Terminal, TestApp, eventually};
+use crate::harness::{Client, Process, Terminal, TestApp, eventually, text};
 use crate::moving_in::fill;
 use crate::upgrading::{assert_is_the_kept_installation, kept};
 
@@ -85,6 +87,64 @@ async fn clicks_that_were_still_in_the_log_are_counted_once() {
     assert_eq!(admin.get("/v1/stats").await.expect(200)["clicks"], 3);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_under_load_restores_as_many_counted_clicks_as_archived_ones() {
+    let (app, shell) = (TestApp::serve(&[]).await, shell());
+    let code = app.admin.shorten(json!({"longUrl": "https://example.com"})).await;
+    // Stands for a click that comes after the counts are copied and before the archive is.
+    let link = app.admin.get(&format!("/v1/urls/{code}")).await.expect(200);
+    let (at_ms, mut late) = (app.local().clock.now().as_millisecond(), Batch::default());
+    late.push(&Click { id: 1, at_ms, link: text(&link, "id"), team: text(&link, "team"), ..Click::default() }).unwrap();
+    app.local().app.click_index().store(&late).await.unwrap();
+    let visit_on = async {
+        loop {
+            app.visitor().get(&format!("/{code}")).await.expect(302);
+        }
+    };
+    tokio::select! {
+        () = back_up(&shell, &app) => {}
+        _ = visit_on => {}
+    }
+    shell.run(&["admin", "restore", "backup"]).await.succeeds();
+    assert_eq!(shell.run(&["admin", "check"]).await.succeeds(), "Nothing is damaged.\n");
+    let (_server, admin) = serve(&shell, app.admin.key.as_deref().unwrap());
+    let archived = admin.get(&format!("/v1/urls/{code}/clicks?format=csv")).await.text().lines().count() - 1;
+    assert_eq!(admin.get(&format!("/v1/urls/{code}/stats")).await.expect(200)["clicks"], archived);
+}
+
+/// As another user where the tests run as root, whom no permission stops.
+#[tokio::test]
+async fn a_read_only_folder_is_checked_and_backed_up_even_after_a_crash() {
+    for leftovers in ["rm -f waypost-data/*-shm", "true", "$0 admin key >/dev/null"] {
+        let shell = shell();
+        let key = shell.json(&["admin", "key"]).await["apiKey"].take();
+        let (server, admin) = serve(&shell, key.as_str().unwrap());
+        let code = admin.shorten(json!({"longUrl": "https://example.com/"})).await;
+        drop(server);
+        let as_reader = if rustix::process::geteuid().is_root() { "setpriv --reuid 65534" } else { "" };
+        let script = format!(
+            "{leftovers} && {{ ln $0 waypost || cp $0 waypost; }} && chmod 777 . && chmod -R a=rX waypost-data && \
+             {as_reader} ./waypost admin check && {as_reader} ./waypost admin backup backup && \
+             chmod -R u+w waypost-data && rm -r waypost-data && $0 admin restore backup"
+        );
+        shell.script(&script).await.succeeds();
+        let (_server, admin) = serve(&shell, key.as_str().unwrap());
+        admin.get(&format!("/{code}")).await.expect(302);
+    }
+}
+
+#[tokio::test]
+async fn a_backups_temporary_files_are_private_and_go_when_it_is_interrupted() {
+    let shell = shell();
+    shell.run(&["admin", "key"]).await.succeeds();
+    // Reading a pipe that nobody writes to holds the backup up, with its copies made.
+    let script = "mkdir -p out waypost-data/archive/unreadable && mkfifo waypost-data/archive/unreadable/pipe
+        umask 0; $0 admin backup out/backup &
+        until [ -e out/.waypost-*/format ]; do sleep 0.05; done
+        stat -c %a out/.waypost-* | sort; kill $!; wait; ls -A out";
+    assert_eq!(shell.script(script).await.out, "600\n700\n");
+}
+
 #[tokio::test]
 async fn a_backup_never_replaces_what_it_copies() {
     let shell = shell();
@@ -122,6 +182,11 @@ async fn a_damaged_or_newer_backup_is_refused_before_anything_is_written() {
     };
     let cases = [
         (whole[..whole.len() / 2].to_vec(), "damaged or cut short"),
+        (Vec::new(), "not a file that waypost admin backup wrote"),
+        (
+            Vec::from_iter(whole.iter().enumerate().map(|(at, byte)| byte ^ u8::from(at == 2_000))),
+            "damaged or cut short",
+        ),
         (whole[..whole.len() - 2].to_vec(), "damaged or cut short"),
         (b"url\nhttps://example.com\n".to_vec(), "not a file that waypost admin backup wrote"),
         (zipped(lines.replace(r#""waypostBackup":1"#, r#""waypostBackup":2"#)), "upgrade Waypost"),

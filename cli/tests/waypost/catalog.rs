@@ -71,13 +71,13 @@ async fn a_list_equals_the_links_after_every_kind_of_change() {
             _ => {
                 // A clock that goes back must not hide a link among those that are stored.
                 let back = if random.random_bool(0.5) { MINUTE * 30 } else { SignedDuration::ZERO };
-                local.clock.advance(-back);
+                local.clock.jump(-back);
                 tags.insert(
                     admin.shorten(json!({"longUrl": "https://example.com/", "tags": ["t0"]})).await,
                     "t0".into(),
                 );
                 local.sweep().await;
-                local.clock.advance(back);
+                local.clock.jump(back);
             }
         }
         let mut found = codes(admin, "tag=t0").await;

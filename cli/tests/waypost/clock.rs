@@ -2,6 +2,8 @@
 
 use jiff::SignedDuration;
 use serde_json::json;
+use waypost_archive::Archive;
+use waypost_service::App;
 
 use crate::harness::TestApp;
 
@@ -94,4 +96,50 @@ async fn anonymous_creation_allows_five_plain_links_a_minute_whatever_a_stranger
     app.visitor().post("/v1/urls", json!({"longUrl": "example.com", "customAlias": "my-own-name"})).await.expect(401);
     app.admin.with_key("wp_wrong").post("/v1/urls", json!({"longUrl": "example.com"})).await.expect(401);
     app.visitor().get("/").await.leads_to("/dashboard/shorten");
+}
+
+#[tokio::test]
+async fn a_clock_that_is_years_fast_destroys_nothing_at_once() {
+    let app = TestApp::serve(&[]).await;
+    let local = app.local();
+    let link = json!({"longUrl": "https://example.com/", "expiresAt": local.clock.now() + days(30)});
+    let code = app.admin.shorten(link).await;
+    app.visitor().get(&format!("/{code}")).await.expect(302);
+    local.pipeline.settle().await;
+    let (clicks, filtered) = (format!("/v1/urls/{code}/clicks"), "/v1/stats?source=link");
+
+    // While it runs, and then as a server that starts under that clock.
+    local.clock.jump(days(3 * 365));
+    local.sweep().await;
+    let archive = Archive::folder(local.data.path().join("archive"));
+    let restarted = App::new(local.db.clone(), archive.clone(), local.clock.clone(), local.app.config().clone());
+    local.clock.advance(SignedDuration::from_mins(10));
+    restarted.jobs.remove_lapsed().await.unwrap();
+    restarted.jobs.run_due().await.unwrap();
+    restarted.upkeep.run().await.unwrap();
+    local.clock.jump(-days(3 * 365));
+    app.visitor().head(&format!("/{code}")).await.expect(302);
+    assert_eq!(app.admin.get(&clicks).await.expect(200)["items"].as_array().unwrap().len(), 1);
+    assert_eq!(app.admin.get(filtered).await.expect(200)["people"], 1);
+
+    // A server that really was off for so long catches up.
+    local.clock.jump(days(3 * 365));
+    local.sweep().await;
+    local.clock.advance(days(50));
+    local.sweep().await;
+    app.admin.get(&format!("/v1/urls/{code}")).await.says(404, "erased");
+    assert!(archive.days().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_limit_lasts_a_minute_although_the_clock_goes_back() {
+    let app = TestApp::serve(&["--anonymous"]).await;
+    let create = async || app.visitor().post("/v1/urls", json!({"longUrl": "https://example.com/"})).await.status;
+    for _ in 0..5 {
+        assert_eq!(create().await, 201);
+    }
+    assert_eq!(create().await, 429);
+    app.local().clock.jump(-SignedDuration::from_hours(2));
+    app.local().clock.advance(SignedDuration::from_mins(1));
+    assert_eq!(create().await, 201);
 }

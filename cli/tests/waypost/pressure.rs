@@ -13,12 +13,6 @@ use crate::harness::{Home, Process, eventually};
 
 const SMALL_DISK: &str = "WAYPOST_SMALL_DISK";
 
-fn resident_megabytes(server: &Process) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.id())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
-    line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() / 1024
-}
-
 /// Leaves the server this many more bytes to write, or with `None` all that it wants.
 ///
 /// `WAYPOST_SMALL_DISK` names a small file system to fill. Without one, which takes a privilege to mount, a limit on
@@ -102,7 +96,7 @@ async fn idle_connections_slow_clients_and_floods_leave_memory_bounded_and_redir
     client.submit(&path, &[("password", &"a".repeat(9_000))]).await.says(413, "8 KB");
 
     client.get(&path).await.expect(302);
-    let megabytes = resident_megabytes(&server);
+    let megabytes = server.megabytes("RssAnon");
     println!("{megabytes} MB with {} connections held, after {flood} unknown codes", held.len());
     assert!(megabytes < 200);
 }

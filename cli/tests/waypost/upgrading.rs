@@ -126,7 +126,7 @@ async fn an_upgrade_survives_kill_9_at_any_moment() {
 }
 
 #[tokio::test]
-async fn an_upgrade_that_fails_leaves_the_folder_to_the_earlier_version() {
+async fn a_damaged_folder_is_left_to_the_earlier_version_until_it_is_repaired() {
     let (shell, data) = unpacked(1);
     let old = rusqlite::Connection::open(data.join("stats.db")).unwrap();
     old.execute(
@@ -134,10 +134,15 @@ async fn an_upgrade_that_fails_leaves_the_folder_to_the_earlier_version() {
         [],
     )
     .unwrap();
-    shell.run(&["admin", "key"]).await.fails(1, "of waypost-stats is damaged");
+    shell.run(&["admin", "key"]).await.fails(1, "stats.db is damaged");
     assert!(FILES.iter().all(|file| !data.join(format!("{file}.upgrade")).exists()));
     assert_eq!(std::fs::read_to_string(data.join("format")).unwrap(), "1\n");
     assert!(rusqlite::Connection::open(data.join("tables.db")).unwrap().table_exists(None, "waypost-links").unwrap());
+
+    drop(old);
+    shell.run(&["admin", "check"]).await.fails(1, "there is damage");
+    shell.run(&["admin", "repair"]).await.succeeds();
+    assert_is_the_kept_installation(&shell, 1).await;
 }
 
 /// Each route gives every value that it gave when the fixtures were made. It may give more.

@@ -28,15 +28,15 @@ const FEWEST_LEDGERS_AT_ONCE: usize = 100;
 
 #[derive(Clone)]
 pub struct Aggregator {
-    ledgers: Ledgers,
-    clock: Clock,
+    pub(crate) ledgers: Ledgers,
+    pub(crate) clock: Clock,
 }
 
 /// The clicks of one source that one ledger may still lack, in order.
-struct Task<'a> {
-    ledger: Ledger,
-    clicks: Vec<Delivered<'a>>,
-    ranks_links: bool,
+pub(crate) struct Task<'a> {
+    pub ledger: Ledger,
+    pub clicks: Vec<Delivered<'a>>,
+    pub is_repair: bool,
 }
 
 /// One atomic change to a ledger.
@@ -101,12 +101,12 @@ impl Aggregator {
         let teams = batch.group_by(Field::Team);
         let task = |(team, rows)| {
             let clicks = Delivered::rows(batch, sequences, rows).collect();
-            Task { ledger: Ledger::of_team(team, source), clicks, ranks_links: true }
+            Task { ledger: Ledger::of_team(team, source), clicks, is_repair: false }
         };
         self.write(source, teams.iter(batch).map(task).collect::<Vec<_>>().into_iter()).await
     }
 
-    async fn write(&self, source: u64, mut tasks: impl Iterator<Item = Task<'_>>) -> Result<(), StoreError> {
+    pub(crate) async fn write(&self, source: u64, mut tasks: impl Iterator<Item = Task<'_>>) -> Result<(), StoreError> {
         let mut at_once = FEWEST_LEDGERS_AT_ONCE;
         loop {
             let some: Vec<Task> = tasks.by_ref().take(at_once).collect();
@@ -151,7 +151,7 @@ impl Aggregator {
 
 impl<'a> Task<'a> {
     fn of_link(link: &str, clicks: impl Iterator<Item = Delivered<'a>>) -> Self {
-        Self { ledger: Ledger::of_link(link), clicks: clicks.collect(), ranks_links: false }
+        Self { ledger: Ledger::of_link(link), clicks: clicks.collect(), is_repair: false }
     }
 
     /// Drops the clicks at or below the head's watermark, and adds the next of the rest.
@@ -163,7 +163,14 @@ impl<'a> Task<'a> {
         let taken = &fresh[..excess.unwrap_or(fresh.len())];
         let Some(last) = taken.last() else { return Ok(None) };
 
-        head.add(taken, self.ranks_links);
+        let ranks_links = self.ledger.link().is_none();
+        match head.fence().filter(|_| !self.is_repair) {
+            Some(fence) => {
+                let later = taken.iter().filter(|click| click.row.at_ms >= fence);
+                head.add(&later.copied().collect::<Vec<_>>(), ranks_links);
+            }
+            None => head.add(taken, ranks_links),
+        }
         head.advance(source, last.sequence.to_string(), today);
         let version = read_version + 1;
         let mut entry = Entry::encode(version, &head)?;

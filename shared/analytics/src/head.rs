@@ -16,6 +16,8 @@ use crate::timeline::Counts;
 const WATERMARK_DAYS: u32 = 30;
 /// This many are kept however old, because `serve` can replay its log after any time switched off.
 const WATERMARKS_ALWAYS_KEPT: usize = 4;
+/// The source of a watermark that holds a time: a repair has taken every click before it from the archive.
+const FENCE: u64 = 0;
 /// Each click can bring new names, so this bounds the rankings while many are added.
 const CLICKS_BETWEEN_TRIMS: usize = 8_192;
 
@@ -107,6 +109,15 @@ impl Head {
         self.watermarks.drain(..stale);
     }
 
+    /// Clicks from before this time are dropped, if a counter that was behind still brings any.
+    pub fn fence(&self) -> Option<i64> {
+        self.watermarks.iter().find(|mark| mark.source == FENCE)?.sequence.parse().ok()
+    }
+
+    pub fn raise_fence(&mut self, until_ms: i64, today: Day) {
+        self.advance(FENCE, self.fence().unwrap_or(0).max(until_ms).to_string(), today);
+    }
+
     pub fn add(&mut self, clicks: &[Delivered], ranks_links: bool) {
         self.add_to_total(clicks);
         let mut scratch = String::new();
@@ -129,13 +140,22 @@ impl Head {
     /// Takes out every day but `current`, and returns what must be added to each day's and month's item.
     pub fn fold(&mut self, current: Day) -> BTreeMap<Period, Summary> {
         let mut additions = BTreeMap::<Period, Summary>::new();
-        for (day, summary) in self.recent.extract_if(.., |day, _| *day != current) {
-            let month = day.month();
-            *self.folded.entry(month).or_default() |= 1 << (day.0 - month.0.0);
-            additions.entry(Period::Month(month)).or_default().merge(summary.clone());
+        for (day, summary) in Vec::from_iter(self.recent.extract_if(.., |day, _| *day != current)) {
+            self.note_folded(day);
+            additions.entry(Period::Month(day.month())).or_default().merge(summary.clone());
             additions.insert(Period::Day(day), summary);
         }
         additions
+    }
+
+    /// Replaces what it says of the days that have an item.
+    pub fn set_folded(&mut self, days: impl Iterator<Item = Day>) {
+        self.folded.clear();
+        days.for_each(|day| self.note_folded(day));
+    }
+
+    fn note_folded(&mut self, day: Day) {
+        *self.folded.entry(day.month()).or_default() |= 1 << (day.0 - day.month().0.0);
     }
 
     /// Every day and month that has an item.

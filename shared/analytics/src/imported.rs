@@ -15,6 +15,12 @@ pub struct Imported {
 }
 
 impl Imported {
+    /// A file can claim any total, and the sum must not wrap.
+    fn add(&mut self, link: &LinkId, clicks: u64) {
+        self.clicks = self.clicks.saturating_add(clicks);
+        self.links.add(link.as_str(), clicks.min(u32::MAX.into()));
+    }
+
     /// The links that brought the most, in no order.
     pub fn top_links(&self) -> impl Iterator<Item = (&str, u64)> {
         self.links.names()
@@ -50,10 +56,9 @@ async fn try_add(db: &Db, team: &TeamId, links: &[&(LinkId, u64)]) -> Result<boo
     for (((link, clicks), key), mark) in links.iter().zip(keys).zip(marks) {
         let (mark_version, earlier) = Entry::decode_or_default::<u64>(mark)?;
         if earlier != *clicks {
-            // A file can claim any total, and the sum must not wrap.
-            imported.clicks = imported.clicks.saturating_sub(earlier).saturating_add(*clicks);
+            imported.clicks = imported.clicks.saturating_sub(earlier);
             imported.links.remove(link.as_str());
-            imported.links.add(link.as_str(), (*clicks).min(u32::MAX.into()));
+            imported.add(link, *clicks);
             writes.push(Entry::encode(mark_version + 1, clicks)?.replace(key, mark_version));
         }
     }
@@ -67,4 +72,26 @@ async fn try_add(db: &Db, team: &TeamId, links: &[&(LinkId, u64)]) -> Result<boo
 
 fn team_key(team: &TeamId) -> Key {
     Ledger::of_team(team.as_str(), 0).imported()
+}
+
+/// After a loss, given every link that was imported into the team. A sum that is no less than theirs is kept, since
+/// it also has those of links that have been erased.
+pub async fn restore_imported(db: &Db, team: &TeamId, links: &[(LinkId, u64)]) -> Result<(), StoreError> {
+    let mark = |(link, clicks): &(LinkId, u64)| {
+        Ok(vec![Entry::encode(1, clicks)?.replace(Ledger::of_link(link.as_str()).imported(), 0)])
+    };
+    for some in links.chunks(db.max_transaction_writes()) {
+        db.write_stats(some.iter().map(mark).collect::<Result<_, StoreError>>()?).await?;
+    }
+    let mut sum = Imported::default();
+    for (link, clicks) in links {
+        sum.add(link, *clicks);
+    }
+    sum.links.trim();
+    let (version, stored) =
+        Entry::decode_or_default::<Imported>(table::get(db, vec![team_key(team)]).await?.remove(0))?;
+    if stored.clicks < sum.clicks {
+        table::commit(db, vec![Entry::encode(version + 1, &sum)?.put(team_key(team))]).await?;
+    }
+    Ok(())
 }

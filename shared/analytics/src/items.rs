@@ -1,7 +1,9 @@
 //! The keys and the shape of every stats item.
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use waypost_domain::LinkId;
 use waypost_store::{Condition, Item, Key, StoreError, Table, Value, Write};
 
 use crate::calendar::{Day, Month};
@@ -42,6 +44,19 @@ impl Ledger {
         Self(format!("team#{team}#{}", source % TEAM_LEDGERS))
     }
 
+    /// `None` for a partition of the stats table that is no ledger.
+    pub fn of_partition(partition: &str) -> Option<Self> {
+        Some(Self(partition.to_owned())).filter(|ledger| ledger.link().or(ledger.team()).is_some())
+    }
+
+    pub fn link(&self) -> Option<&str> {
+        self.0.strip_prefix("link#")
+    }
+
+    pub fn team(&self) -> Option<&str> {
+        Some(self.0.strip_prefix("team#")?.rsplit_once('#')?.0)
+    }
+
     pub fn head(&self) -> Key {
         self.key(HEAD.into())
     }
@@ -60,6 +75,18 @@ impl Ledger {
 
     fn key(&self, sort: String) -> Key {
         Key::sorted(&self.0, sort)
+    }
+}
+
+impl Period {
+    /// `None` for any other item of a ledger.
+    pub fn of(key: &Key) -> Option<Self> {
+        let day = |date: &str| Some(Day::containing(format!("{date}T00Z").parse::<Timestamp>().ok()?.as_millisecond()));
+        match key.sort.split_once('#')? {
+            ("day", date) => day(date).map(Self::Day),
+            ("month", month) => day(&format!("{month}-01")).map(|first| Self::Month(Month(first))),
+            _ => None,
+        }
     }
 }
 
@@ -113,6 +140,11 @@ impl Entry {
 /// Whether this is the one item of a ledger that changes with every batch of clicks.
 pub fn is_head(item: &Item) -> bool {
     item.key.sort == HEAD
+}
+
+/// The link in whose ledger an item is.
+pub fn link_of(key: &Key) -> Option<LinkId> {
+    Ledger::of_partition(&key.partition)?.link().map(LinkId::from)
 }
 
 fn malformed(cause: impl std::fmt::Display) -> StoreError {

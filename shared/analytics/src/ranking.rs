@@ -32,6 +32,11 @@ impl Ranking {
         self.add_entry(name, Entry { clicks, weight: clicks });
     }
 
+    /// Clicks whose names are not known.
+    pub fn add_other(&mut self, clicks: u64) {
+        self.other += clicks;
+    }
+
     pub fn remove(&mut self, name: &str) {
         self.entries.remove(name);
     }

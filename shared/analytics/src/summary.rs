@@ -30,6 +30,15 @@ impl Summary {
         self.visitors.add(row.visitor);
     }
 
+    /// Of clicks of which nothing else is known.
+    pub fn of_counts(timeline: Timeline) -> Self {
+        let (total, mut summary) = (timeline.total(), Self { timeline, ..Self::default() });
+        for (place, ranking) in summary.rankings.iter_mut().enumerate() {
+            ranking.add_other(if place == Dimension::Bot as usize { total.bots } else { total.people });
+        }
+        summary
+    }
+
     pub fn merge(&mut self, other: Summary) {
         self.timeline.merge(other.timeline);
         self.visitors.merge(other.visitors);

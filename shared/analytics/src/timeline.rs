@@ -64,7 +64,7 @@ impl Timeline {
         }
     }
 
-    pub(crate) fn merge(&mut self, other: Timeline) {
+    pub fn merge(&mut self, other: Timeline) {
         let follows = self.0.last().zip(other.0.first()).is_none_or(|(last, first)| last.0 < first.0);
         self.0.extend(other.0);
         if !follows {
@@ -81,6 +81,17 @@ impl Timeline {
             }
             slot == kept_slot
         });
+    }
+
+    /// The clicks that it has and `other` lacks.
+    pub fn beyond(&self, other: &Timeline) -> Timeline {
+        let surplus = |&(slot, own): &(Slot, Counts)| {
+            let place = other.0.binary_search_by_key(&slot, |(slot, _)| *slot);
+            let theirs = place.map(|place| other.0[place].1).unwrap_or_default();
+            let (people, bots) = (own.people.saturating_sub(theirs.people), own.bots.saturating_sub(theirs.bots));
+            (people + bots > 0).then_some((slot, Counts { people, bots }))
+        };
+        Self(self.0.iter().filter_map(surplus).collect())
     }
 
     pub(crate) fn keep(&mut self, slots: Range<Slot>) {

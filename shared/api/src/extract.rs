@@ -17,6 +17,7 @@ use utoipa::IntoParams;
 use waypost_domain::{Caller, Invalid};
 use waypost_service::links::{LinkAddress, LinkFilters};
 use waypost_service::search::LinkQuery;
+use waypost_service::turns::{Turn, Work};
 use waypost_service::{App, Error};
 
 use crate::problem::Problem;
@@ -29,7 +30,11 @@ pub const MAX_PUBLIC_BODY_BYTES: usize = 64 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A caller with a valid key, whose request has been counted against their rate limit.
-pub struct Authorized(pub Arc<Caller>);
+pub struct Authorized {
+    caller: Arc<Caller>,
+    /// Taken before a large body is read.
+    turn: Option<Turn>,
+}
 
 /// A caller with a valid key, whose request has not been counted.
 pub struct Unmetered(pub Arc<Caller>);
@@ -38,7 +43,17 @@ impl Deref for Authorized {
     type Target = Caller;
 
     fn deref(&self) -> &Caller {
-        &self.0
+        &self.caller
+    }
+}
+
+impl Authorized {
+    /// For a request that can be heavy however short it is.
+    pub async fn in_turn(mut self, app: &App) -> Self {
+        if self.turn.is_none() {
+            self.turn = Some(app.turns().take(&self.caller, Work::Bulk).await);
+        }
+        self
     }
 }
 
@@ -62,7 +77,11 @@ impl FromRequestParts<App> for Authorized {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let Unmetered(caller) = Unmetered::from_request_parts(parts, app).await?;
         app.auth.admit(&caller).await?;
-        Ok(Self(caller))
+        let length = parts.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+        let may_be_large =
+            length > Some(MAX_PUBLIC_BODY_BYTES) || parts.headers.contains_key(header::TRANSFER_ENCODING);
+        let caller = Self { caller, turn: None };
+        Ok(if may_be_large { caller.in_turn(app).await } else { caller })
     }
 }
 

@@ -67,7 +67,7 @@ impl From<Error> for Problem {
             Error::VersionRequired => StatusCode::PRECONDITION_REQUIRED,
             Error::RateLimited(_) | Error::TooManyItems(_) => StatusCode::TOO_MANY_REQUESTS,
             Error::Store(cause) if !cause.may_pass() => StatusCode::INTERNAL_SERVER_ERROR,
-            Error::Unavailable(_) | Error::NotIndexed | Error::Replaced | Error::Store(_) => {
+            Error::Unavailable(_) | Error::NotIndexed | Error::Replaced(_) | Error::Store(_) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
         };
@@ -75,7 +75,7 @@ impl From<Error> for Problem {
         match error {
             Error::Alias { suggestions, .. } => problem.suggestions = suggestions.into(),
             Error::RateLimited(over) => problem.retry_after_seconds = Some(over.retry_after_seconds),
-            Error::TooManyItems(_) | Error::Replaced => problem.retry_after_seconds = Some(1),
+            Error::TooManyItems(_) | Error::Replaced(_) => problem.retry_after_seconds = Some(1),
             Error::NotIndexed => problem.retry_after_seconds = Some(30),
             Error::TooLarge { athena_query, .. } => problem.athena_query = athena_query.map(Into::into),
             Error::Store(cause) => {

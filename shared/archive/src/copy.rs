@@ -55,7 +55,7 @@ impl FileWalk {
             while let Some(Object { key, size }) = self.waiting.pop() {
                 match self.archive.0.get(&key, 0..size).await {
                     // Compaction wrote its replacement first, so the next listing has that.
-                    Err(ArchiveError::Gone) => self.must_list_again = true,
+                    Err(ArchiveError::Gone(_)) => self.must_list_again = true,
                     bytes => return Ok(Some((key, bytes?))),
                 }
             }

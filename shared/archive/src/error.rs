@@ -4,9 +4,15 @@
 pub enum ArchiveError {
     #[error("the archive is unavailable: {0}")]
     Unavailable(String),
-    /// Compaction replaced it after it was listed.
-    #[error("a file of the archive has gone")]
-    Gone,
-    #[error("a file of the archive cannot be read or written: {0}")]
-    File(#[from] parquet::errors::ParquetError),
+    /// As a rule, because it was replaced after it was listed.
+    #[error("{0} has gone from the archive")]
+    Gone(String),
+    #[error("{key} in the archive is damaged: {cause}. Run waypost admin repair")]
+    Damaged { key: String, cause: String },
+}
+
+impl ArchiveError {
+    pub(crate) fn damaged(key: &str, cause: impl ToString) -> Self {
+        Self::Damaged { key: key.to_owned(), cause: cause.to_string() }
+    }
 }

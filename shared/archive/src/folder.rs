@@ -17,42 +17,34 @@ pub const DRAFTS: &str = "drafts/";
 #[derive(Debug)]
 pub struct Folder(pub PathBuf);
 
-impl From<io::Error> for ArchiveError {
-    fn from(error: io::Error) -> Self {
-        if error.kind() == ErrorKind::NotFound { Self::Gone } else { Self::Unavailable(error.to_string()) }
-    }
-}
-
 impl Folder {
     pub async fn put(&self, key: &str, bytes: Vec<u8>) -> Result<(), ArchiveError> {
-        let path = self.0.join(key);
         let draft = self.0.join(DRAFTS).join(key.replace('/', "_"));
-        blocking(move || publish(&draft, &path, &bytes).inspect_err(|_| _ = fs::remove_file(&draft))).await
+        self.with_path(key, move |path| publish(&draft, path, &bytes).inspect_err(|_| _ = fs::remove_file(&draft)))
+            .await
     }
 
     pub async fn get(&self, key: &str, range: Range<u64>) -> Result<Bytes, ArchiveError> {
-        let path = self.0.join(key);
-        blocking(move || {
+        let read = move |path: &Path| {
             let mut file = File::open(path)?;
-            let mut bytes = vec![0; (range.end - range.start) as usize];
+            let mut bytes = vec![0; range.end.min(file.metadata()?.len()).saturating_sub(range.start) as usize];
             file.seek(SeekFrom::Start(range.start))?;
             file.read_exact(&mut bytes).map(|()| bytes.into())
-        })
-        .await
+        };
+        self.with_path(key, read).await
     }
 
     pub async fn get_whole(&self, key: &str) -> Result<Bytes, ArchiveError> {
-        let path = self.0.join(key);
-        blocking(move || fs::read(path).map(Bytes::from)).await
+        self.with_path(key, |path| fs::read(path).map(Bytes::from)).await
     }
 
     pub async fn list(&self, prefix: &str) -> Result<Listing, ArchiveError> {
-        let (path, prefix) = (self.0.join(prefix), prefix.to_owned());
-        blocking(move || -> io::Result<Listing> {
+        let start = prefix.to_owned();
+        let list = move |path: &Path| {
             let mut listing = Listing::default();
             for entry in unless_missing(fs::read_dir(path))?.into_iter().flatten() {
                 let entry = entry?;
-                let key = format!("{prefix}{}", entry.file_name().to_string_lossy());
+                let key = format!("{start}{}", entry.file_name().to_string_lossy());
                 match unless_missing(entry.metadata())? {
                     Some(metadata) if metadata.is_dir() => listing.prefixes.push(key + "/"),
                     // A file that has just gone stays listed, so that its reader knows to list again.
@@ -60,19 +52,32 @@ impl Folder {
                 }
             }
             Ok(listing)
-        })
-        .await
+        };
+        self.with_path(prefix, list).await
     }
 
     pub async fn delete(&self, key: &str) -> Result<(), ArchiveError> {
-        let (path, depth) = (self.0.join(key), key.matches('/').count());
-        blocking(move || -> io::Result<()> {
-            unless_missing(fs::remove_file(&path))?;
+        let depth = key.matches('/').count();
+        let delete = move |path: &Path| {
+            unless_missing(fs::remove_file(path))?;
             // As in S3, a prefix goes with its last object. Removing a folder that is not empty fails.
             _ = path.ancestors().skip(1).take(depth).try_for_each(fs::remove_dir);
             Ok(())
+        };
+        self.with_path(key, delete).await
+    }
+
+    /// An error names the file.
+    async fn with_path<T: Send + 'static>(
+        &self,
+        key: &str,
+        work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+    ) -> Result<T, ArchiveError> {
+        let path = self.0.join(key);
+        blocking(move || work(&path)).await?.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => ArchiveError::Gone(key.to_owned()),
+            _ => ArchiveError::Unavailable(format!("{key}: {error}")),
         })
-        .await
     }
 }
 

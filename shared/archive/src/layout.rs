@@ -1,12 +1,9 @@
-//! Where files go, and what their names say: `clicks/day=2031-03-01/hour=09/{first}-{last}-{rows}-{hash}.parquet`.
-
-use std::hash::Hasher;
+//! Where files go, and what their names say: `clicks/day=2031-03-01/hour=09/{first}-{last}-{rows}-{checksum}.parquet`.
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
-use siphasher::sip::SipHasher13;
 use waypost_click_batch::Row;
 
 use crate::listing::Object;
@@ -48,6 +45,11 @@ impl Hour {
         self.0 * HOUR_MS
     }
 
+    /// Of its clicks.
+    pub fn folder(self) -> String {
+        self.prefix(CLICKS)
+    }
+
     pub(crate) fn prefix(self, root: &str) -> String {
         let start = Timestamp::from_millisecond(self.start_ms()).unwrap_or(Timestamp::MAX);
         format!("{root}{}", start.strftime(PARTITION))
@@ -60,16 +62,11 @@ impl Hour {
 }
 
 impl ClickFile {
-    /// Named after its clicks, so that writing them again makes no second file, and no write replaces other clicks.
-    /// An erasure changes their visitors, and so the name.
-    pub(crate) fn key(hour: Hour, rows: &[&Row]) -> String {
-        let mut hasher = SipHasher13::new();
-        for row in rows {
-            hasher.write([row.id, row.at_ms.cast_unsigned(), row.visitor].map(u64::to_le_bytes).as_flattened());
-        }
+    /// With the checksum in it, writing the same clicks again makes no second file, and no write replaces others.
+    pub(crate) fn key(hour: Hour, rows: &[&Row], checksum: &str) -> String {
         let times = || rows.iter().map(|row| row.at_ms);
         let (first, last) = (times().min().unwrap_or_default(), times().max().unwrap_or_default());
-        format!("{}{first}-{last}-{}-{:016x}.parquet", hour.prefix(CLICKS), rows.len(), hasher.finish())
+        format!("{}{first}-{last}-{}-{checksum}.parquet", hour.prefix(CLICKS), rows.len())
     }
 
     fn parse(object: Object) -> Option<Self> {
@@ -94,6 +91,11 @@ impl Archive {
     /// Those with clicks, of the day that starts with `day`, in order.
     pub async fn hours(&self, day: Hour) -> Result<Vec<Hour>, ArchiveError> {
         self.hours_under(CLICKS, day).await
+    }
+
+    pub async fn first_hour(&self) -> Result<Option<Hour>, ArchiveError> {
+        let Some(day) = self.days().await?.into_iter().next() else { return Ok(None) };
+        Ok(self.hours(day).await?.into_iter().next())
     }
 
     pub(crate) async fn days_under(&self, root: &str) -> Result<Vec<Hour>, ArchiveError> {

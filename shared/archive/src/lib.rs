@@ -4,11 +4,13 @@
 //! repeats.
 
 mod blocking;
+mod checksums;
 mod copy;
 mod error;
 mod folder;
 mod layout;
 mod listing;
+mod losses;
 mod maintain;
 mod objects;
 mod read;
@@ -26,7 +28,7 @@ pub use error::ArchiveError;
 pub use layout::{ClickFile, Hour};
 pub use listing::{Listing, Object};
 pub use objects::Objects;
-pub use search::{Position, RawClick, Search};
+pub use search::{Found, Position, RawClick, Search};
 
 #[derive(Debug, Clone)]
 pub struct Archive(Arc<Objects>);

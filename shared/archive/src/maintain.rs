@@ -1,7 +1,7 @@
 //! Merges, rewrites and deletes files. Each is safe to interrupt, and to run beside writers and readers, but no two
 //! may run at once.
 
-use futures::future::try_join_all;
+use futures::future::join_all;
 use jiff::Timestamp;
 use waypost_click_batch::Batch;
 
@@ -24,7 +24,9 @@ impl Archive {
             for day in self.days_under(root).await?.into_iter().take_while(|day| *day < oldest_kept) {
                 for hour in self.hours_under(root, day).await?.into_iter().take_while(|hour| *hour < oldest_kept) {
                     let files = self.0.list(&hour.prefix(root)).await?.objects;
+                    let count = files.len();
                     self.0.delete_all(&files.into_iter().map(|file| file.key).collect::<Vec<_>>()).await?;
+                    tracing::info!(folder = hour.prefix(root), files = count, "removed what is past retention");
                 }
             }
         }
@@ -32,7 +34,7 @@ impl Archive {
     }
 
     /// Lets `change` at each of an hour's files that may hold one of `links`, and replaces those that it says it has
-    /// changed. It must change a visitor if it changes anything.
+    /// changed.
     pub async fn rewrite(
         &self,
         hour: Hour,
@@ -40,21 +42,14 @@ impl Archive {
         change: impl Fn(&mut Batch) -> bool,
     ) -> Result<(), ArchiveError> {
         for file in self.files(hour).await? {
+            let mut batch = Batch::default();
             let read = async {
                 let open = OpenFile::open(&self.0, &file.object).await?;
                 let holds = |group| links.iter().any(|link| may_hold(group, link, &(0..=i64::MAX)));
-                if open.groups.iter().any(holds) { open.read_all(Batch::default()).await } else { Ok(Batch::default()) }
+                if open.groups.iter().any(holds) { open.read_all(&mut batch).await } else { Ok(()) }
             };
-            match read.await {
-                Err(ArchiveError::File(error)) => {
-                    tracing::error!(%error, file = file.object.key, "cannot erase anything from a damaged file");
-                }
-                Err(error) => return Err(error),
-                Ok(mut batch) => {
-                    if change(&mut batch) {
-                        self.replace(vec![file.object.key.clone()], &batch).await?;
-                    }
-                }
+            if was_whole(read.await)? && change(&mut batch) {
+                self.replace(vec![file.object.key.clone()], &batch).await?;
             }
         }
         Ok(())
@@ -76,9 +71,10 @@ impl Archive {
         let (mut batch, mut merged) = (Batch::default(), Vec::new());
         for chunk in files.chunks(REQUESTS_AT_ONCE) {
             let opening: Vec<_> = chunk.iter().map(|file| OpenFile::open(&self.0, &file.object)).collect();
-            for (file, open) in chunk.iter().zip(try_join_all(opening).await?) {
-                batch = open.read_all(batch).await?;
-                merged.push(file.object.key.clone());
+            for (file, open) in chunk.iter().zip(join_all(opening).await) {
+                if was_whole(async { open?.read_all(&mut batch).await }.await)? {
+                    merged.push(file.object.key.clone());
+                }
                 if batch.bytes() >= MERGE_BYTES {
                     self.merge(std::mem::take(&mut merged), &std::mem::take(&mut batch)).await?;
                 }
@@ -96,5 +92,16 @@ impl Archive {
         // If one file already held all of the clicks, the new one has its name.
         keys.retain(|key| !written.contains(key));
         self.0.delete_all(&keys).await
+    }
+}
+
+/// A damaged file is left for a repair, and holds up no other.
+fn was_whole(read: Result<(), ArchiveError>) -> Result<bool, ArchiveError> {
+    match read {
+        Err(error @ ArchiveError::Damaged { .. }) => {
+            tracing::error!(%error, "a file is damaged");
+            Ok(false)
+        }
+        read => read.map(|()| true),
     }
 }

@@ -27,6 +27,7 @@ impl Objects {
         }
     }
 
+    /// Gives less if the object ends within the range.
     pub async fn get(&self, key: &str, range: Range<u64>) -> Result<Bytes, ArchiveError> {
         match self {
             Self::Folder(folder) => folder.get(key, range).await,

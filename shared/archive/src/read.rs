@@ -1,6 +1,7 @@
 //! Reads a Parquet file by its footer and one row group at a time, fetching only those bytes.
 
 use std::ops::{Range, RangeInclusive};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
@@ -16,8 +17,8 @@ use waypost_click_batch::{Batch, Row, Text};
 use crate::blocking::blocking;
 use crate::listing::Object;
 use crate::objects::Objects;
-use crate::schema::{COLUMNS, Column, FORMAT_KEY, FORMAT_VERSION, LINK, TIME};
-use crate::{Archive, ArchiveError, ClickFile};
+use crate::schema::{COLUMNS, Column, FORMAT_KEY, FORMAT_VERSION, LINK, SCHEMA, TIME};
+use crate::{Archive, ArchiveError, ClickFile, checksums};
 
 /// Holds the footer of the largest file, and the whole of a small one, so that either takes one request.
 const TAIL_BYTES: u64 = 64 * 1_024;
@@ -27,6 +28,8 @@ pub struct OpenFile<'a> {
     key: &'a str,
     tail: Slice,
     pub groups: Vec<RowGroupMetaData>,
+    /// One for each group, if the file has them.
+    checksums: Vec<String>,
 }
 
 /// Part of a file, addressed by the whole file's offsets.
@@ -38,48 +41,73 @@ struct Slice {
 
 impl Archive {
     pub async fn read(&self, file: &ClickFile) -> Result<Batch, ArchiveError> {
-        OpenFile::open(&self.0, &file.object).await?.read_all(Batch::default()).await
+        let mut batch = Batch::default();
+        self.read_into(file, &mut batch).await.map(|()| batch)
+    }
+
+    pub async fn read_into(&self, file: &ClickFile, batch: &mut Batch) -> Result<(), ArchiveError> {
+        OpenFile::open(&self.0, &file.object).await?.read_all(batch).await
     }
 }
 
 impl<'a> OpenFile<'a> {
     pub async fn open(objects: &'a Objects, object: &'a Object) -> Result<Self, ArchiveError> {
-        let start = object.size.saturating_sub(TAIL_BYTES);
-        let tail = Slice { start, bytes: objects.get(&object.key, start..object.size).await? };
-        let ending = tail.bytes.last_chunk::<FOOTER_SIZE>().ok_or_else(|| damaged("it is too short"))?;
+        let (key, start) = (&object.key, object.size.saturating_sub(TAIL_BYTES));
+        let tail = Slice { start, bytes: objects.get(key, start..object.size).await? };
+        let ending = tail.bytes.last_chunk::<FOOTER_SIZE>().and_then(|ending| FooterTail::try_new(ending).ok());
+        let ending = ending.ok_or_else(|| ArchiveError::damaged(key, "it is cut short"))?;
         let end = object.size - FOOTER_SIZE as u64;
-        let footer = end.saturating_sub(FooterTail::try_new(ending)?.metadata_length() as u64)..end;
 
-        let mut file = Self { objects, key: &object.key, tail, groups: Vec::new() };
-        let metadata = ParquetMetaDataReader::decode_metadata(&file.fetch(footer).await?.bytes)?;
-        let mut pairs = metadata.file_metadata().key_value_metadata().into_iter().flatten();
-        if !pairs.any(|pair| pair.key == FORMAT_KEY && pair.value.as_deref() == Some(FORMAT_VERSION)) {
-            return Err(damaged(&format!("this build reads only format version {FORMAT_VERSION}")).into());
-        }
-        file.groups = metadata.into_builder().take_row_groups();
+        let mut file = Self { objects, key, tail, groups: Vec::new(), checksums: Vec::new() };
+        let footer = file.fetch(end.saturating_sub(ending.metadata_length() as u64)..end).await?;
+        guarded(key, || file.read_footer(&footer.bytes))?;
         Ok(file)
     }
 
-    /// Adds the group's rows to `batch`: those of `link`, or all.
-    pub async fn read(
-        &self,
-        group: &RowGroupMetaData,
-        link: Option<&str>,
-        mut batch: Batch,
-    ) -> Result<Batch, ArchiveError> {
-        let ranges = || group.columns().iter().map(|column| column.byte_range());
-        let start = ranges().map(|(start, _)| start).min().unwrap_or_default();
-        let end = ranges().map(|(start, length)| start + length).max().unwrap_or_default();
-        let group = Group { bytes: self.fetch(start..end).await?.into(), metadata: group.clone() };
-        let link = link.map(str::to_owned);
-        blocking(move || group.decode(link.as_deref(), &mut batch).map(|()| batch)).await
+    fn read_footer(&mut self, footer: &[u8]) -> Result<(), ParquetError> {
+        let has_checksums = footer.windows(checksums::KEY.len()).any(|text| text == checksums::KEY.as_bytes());
+        if has_checksums && !self.key.contains(&checksums::of(footer)) {
+            return Err(damaged("its footer does not match its name"));
+        }
+        let metadata = ParquetMetaDataReader::decode_metadata(footer)?;
+        let value_of = |key: &str| {
+            let mut pairs = metadata.file_metadata().key_value_metadata().into_iter().flatten();
+            pairs.find(|pair| pair.key == key).and_then(|pair| pair.value.as_deref())
+        };
+        if value_of(FORMAT_KEY) != Some(FORMAT_VERSION) || metadata.file_metadata().schema() != &**SCHEMA {
+            return Err(damaged(&format!("this build reads only format version {FORMAT_VERSION}")));
+        }
+        self.checksums = value_of(checksums::KEY).unwrap_or_default().split_whitespace().map(Into::into).collect();
+        self.groups = metadata.into_builder().take_row_groups();
+        Ok(())
     }
 
-    pub async fn read_all(&self, mut batch: Batch) -> Result<Batch, ArchiveError> {
-        for group in &self.groups {
-            batch = self.read(group, None, batch).await?;
+    /// Adds the rows of the group at `place` to `batch`: those of `link`, or all. After a failure it has no new row.
+    pub async fn read(&self, place: usize, link: Option<&str>, batch: &mut Batch) -> Result<(), ArchiveError> {
+        let metadata = self.groups[place].clone();
+        let extent =
+            checksums::extent(&metadata).ok_or_else(|| ArchiveError::damaged(self.key, "it has no offsets"))?;
+        let group = Group { bytes: self.fetch(extent).await?.into(), metadata };
+        let (key, link, checksum) = (self.key.to_owned(), link.map(str::to_owned), self.checksums.get(place).cloned());
+        let mut taken = std::mem::take(batch);
+        let decode = move || {
+            let outcome = guarded(&key, || match checksum {
+                Some(stated) if stated != checksums::of(&group.bytes.bytes) => Err(damaged("a checksum is wrong")),
+                _ => group.decode(link.as_deref(), &mut taken),
+            });
+            (taken, outcome)
+        };
+        let outcome;
+        (*batch, outcome) = blocking(decode).await?;
+        outcome
+    }
+
+    /// After a failure, `batch` has the rows of the groups before it.
+    pub async fn read_all(&self, batch: &mut Batch) -> Result<(), ArchiveError> {
+        for place in 0..self.groups.len() {
+            self.read(place, None, batch).await?;
         }
-        Ok(batch)
+        Ok(())
     }
 
     async fn fetch(&self, range: Range<u64>) -> Result<Slice, ArchiveError> {
@@ -149,6 +177,15 @@ impl Group {
 
 fn intern(values: &[ByteArray], batch: &mut Batch) -> Result<Vec<Text>, ParquetError> {
     values.iter().map(|value| Ok(batch.intern(value.as_utf8()?))).collect()
+}
+
+/// In a file that has no checksums, damage can reach the decoder, which then can panic.
+fn guarded(key: &str, decode: impl FnOnce() -> Result<(), ParquetError>) -> Result<(), ArchiveError> {
+    let outcome = catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(damaged("it cannot be decoded")));
+    outcome.map_err(|error| match error {
+        ParquetError::General(cause) => ArchiveError::damaged(key, cause),
+        error => ArchiveError::damaged(key, error),
+    })
 }
 
 fn damaged(cause: &str) -> ParquetError {

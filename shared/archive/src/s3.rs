@@ -18,7 +18,6 @@ pub struct Bucket {
 impl<E: std::error::Error + ProvideErrorMetadata + 'static> From<SdkError<E>> for ArchiveError {
     fn from(error: SdkError<E>) -> Self {
         match error.code() {
-            Some("NoSuchKey") => Self::Gone,
             Some(code) => Self::Unavailable(format!("{code}: {}", error.message().unwrap_or_default())),
             None => Self::Unavailable(DisplayErrorContext(&error).to_string()),
         }
@@ -33,7 +32,12 @@ impl Bucket {
 
     pub async fn get(&self, key: &str, range: Option<Range<u64>>) -> Result<Bytes, ArchiveError> {
         let range = range.map(|range| format!("bytes={}-{}", range.start, range.end.saturating_sub(1)));
-        let reply = self.client.get_object().bucket(&self.name).key(key).set_range(range).send().await?;
+        let reply = self.client.get_object().bucket(&self.name).key(key).set_range(range).send().await;
+        let reply = match reply {
+            Err(error) if error.code() == Some("NoSuchKey") => return Err(ArchiveError::Gone(key.to_owned())),
+            Err(error) if error.code() == Some("InvalidRange") => return Ok(Bytes::new()),
+            reply => reply?,
+        };
         let body = reply.body.collect().await.map_err(|error| ArchiveError::Unavailable(error.to_string()))?;
         Ok(body.into_bytes())
     }

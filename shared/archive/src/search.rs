@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use futures::future::try_join_all;
+use futures::future::join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -71,12 +71,20 @@ impl Position {
     }
 }
 
+/// The newest clicks of one hour that a search wants.
+#[derive(Default)]
+pub struct Found {
+    /// Keyed by position, which drops the repeats.
+    pub clicks: BTreeMap<Position, RawClick>,
+    /// Files that could have had more, each with its error.
+    pub damaged: Vec<(ClickFile, ArchiveError)>,
+}
+
 impl Archive {
-    /// The newest `limit` clicks of one hour that the search wants, newest first.
-    pub async fn search(&self, hour: Hour, search: Search<'_>) -> Result<Vec<(Position, RawClick)>, ArchiveError> {
+    pub async fn search(&self, hour: Hour, search: Search<'_>) -> Result<Found, ArchiveError> {
         for _ in 1..MAX_LISTINGS {
             match self.search_listed(hour, search).await {
-                Err(ArchiveError::Gone) => {}
+                Err(ArchiveError::Gone(_)) => {}
                 outcome => return outcome,
             }
         }
@@ -88,41 +96,55 @@ impl Archive {
         let from = Position { at_ms: click.at_ms, id: click.id };
         let before = click.id.checked_add(1).map_or(Position::start_of(click.at_ms + 1), |id| Position { id, ..from });
         let search = Search { link: click.link, from, before, limit: 1, is_wanted: &|_, _| true };
-        Ok(!self.search(Hour::containing(click.at_ms), search).await?.is_empty())
+        let Found { clicks, mut damaged } = self.search(Hour::containing(click.at_ms), search).await?;
+        match damaged.pop() {
+            Some((_, error)) if clicks.is_empty() => Err(error),
+            _ => Ok(!clicks.is_empty()),
+        }
     }
 
-    async fn search_listed(&self, hour: Hour, search: Search<'_>) -> Result<Vec<(Position, RawClick)>, ArchiveError> {
+    async fn search_listed(&self, hour: Hour, search: Search<'_>) -> Result<Found, ArchiveError> {
         let times = search.times_ms();
         let mut files = self.files(hour).await?;
         files.retain(|file| file.first_ms <= *times.end() && *times.start() <= file.last_ms);
         files.sort_by_key(|file| Reverse(file.last_ms));
 
-        let mut found = Found::new();
+        let mut found = Found::default();
         let mut unread = &files[..];
         // The newest file often fills the page, so it is read alone.
         let mut at_once = 1;
         while let Some(next) = unread.first() {
-            let oldest_kept = found.first_key_value().filter(|_| found.len() == search.limit);
+            let oldest_kept = found.clicks.first_key_value().filter(|_| found.clicks.len() == search.limit);
             if oldest_kept.is_some_and(|(oldest, _)| oldest.at_ms > next.last_ms) {
                 break;
             }
             let (now, later) = unread.split_at(at_once.min(unread.len()));
             let reads: Vec<_> = now.iter().map(|file| self.search_file(file, search)).collect();
-            try_join_all(reads).await?.into_iter().for_each(|more| found.extend(more));
-            while found.len() > search.limit {
-                found.pop_first();
+            for (file, clicks) in now.iter().zip(join_all(reads).await) {
+                match clicks {
+                    Err(error @ ArchiveError::Damaged { .. }) => found.damaged.push((file.clone(), error)),
+                    clicks => found.clicks.extend(clicks?),
+                }
+            }
+            while found.clicks.len() > search.limit {
+                found.clicks.pop_first();
             }
             (unread, at_once) = (later, (at_once * 2).min(FILES_AT_ONCE));
         }
-        Ok(found.into_iter().rev().collect())
+        Ok(found)
     }
 
-    async fn search_file(&self, file: &ClickFile, search: Search<'_>) -> Result<Found, ArchiveError> {
+    async fn search_file(
+        &self,
+        file: &ClickFile,
+        search: Search<'_>,
+    ) -> Result<Vec<(Position, RawClick)>, ArchiveError> {
         let file = OpenFile::open(&self.0, &file.object).await?;
-        let mut found = Found::new();
-        for group in file.groups.iter().rev() {
+        let mut found = Vec::new();
+        for (place, group) in file.groups.iter().enumerate().rev() {
             if found.len() < search.limit && may_hold(group, search.link, &search.times_ms()) {
-                let batch = file.read(group, Some(search.link), Batch::default()).await?;
+                let mut batch = Batch::default();
+                file.read(place, Some(search.link), &mut batch).await?;
                 let rows = batch.rows.iter().rev().map(|row| (Position { at_ms: row.at_ms, id: row.id }, row));
                 let wanted = rows.filter(|(position, row)| {
                     (search.from..search.before).contains(position) && (search.is_wanted)(&batch, row)
@@ -134,9 +156,6 @@ impl Archive {
         Ok(found)
     }
 }
-
-/// Keyed by position, which drops the repeats.
-type Found = BTreeMap<Position, RawClick>;
 
 impl Search<'_> {
     fn times_ms(&self) -> RangeInclusive<i64> {

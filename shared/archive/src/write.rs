@@ -7,15 +7,15 @@ use jiff::Timestamp;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, Int64Type};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::KeyValue;
+use parquet::file::FOOTER_SIZE;
+use parquet::file::metadata::{FooterTail, KeyValue};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
-use siphasher::sip::SipHasher13;
 use waypost_click_batch::{Batch, Field, Row, Text};
 
 use crate::layout::{ClickFile, Hour, UNREADABLE};
 use crate::schema::{COLUMNS, Column, FORMAT_KEY, FORMAT_VERSION, LINK, SCHEMA, TIME};
-use crate::{Archive, ArchiveError};
+use crate::{Archive, ArchiveError, checksums};
 
 /// A search for one link reads whole row groups, so they are far smaller than is usual.
 const GROUP_ROWS: usize = 8_192;
@@ -33,7 +33,7 @@ impl Archive {
         }
         let lines: String = records.iter().map(|record| hex::encode(record) + "\n").collect();
         let prefix = Hour::containing(now.as_millisecond()).prefix(UNREADABLE);
-        self.0.put(&format!("{prefix}{:016x}.hex", SipHasher13::new().hash(lines.as_bytes())), lines.into()).await
+        self.0.put(&format!("{prefix}{}.hex", checksums::of(lines.as_bytes())), lines.into()).await
     }
 
     /// Returns each file's key.
@@ -43,8 +43,10 @@ impl Archive {
         texts[Text::EMPTY.position()] = Bytes::from_static(&b" "[..0]).into();
         let mut keys = Vec::new();
         for (hour, rows) in sorted_by_hour(batch) {
-            let key = ClickFile::key(hour, &rows);
-            self.0.put(&key, encode(&rows, &texts)?).await?;
+            let (bytes, checksum) = encode(&rows, &texts)
+                .map_err(|error| ArchiveError::Unavailable(format!("cannot encode a file: {error}")))?;
+            let key = ClickFile::key(hour, &rows, &checksum);
+            self.0.put(&key, bytes).await?;
             keys.push(key);
         }
         Ok(keys)
@@ -63,7 +65,8 @@ fn sorted_by_hour(batch: &Batch) -> BTreeMap<Hour, Vec<&Row>> {
     hours
 }
 
-fn encode(rows: &[&Row], texts: &[ByteArray]) -> Result<Vec<u8>, ParquetError> {
+/// Gives the file, and the checksum for its name.
+fn encode(rows: &[&Row], texts: &[ByteArray]) -> Result<(Vec<u8>, String), ParquetError> {
     let mut file = SerializedFileWriter::new(Vec::new(), SCHEMA.clone(), properties().into())?;
     for rows in rows.chunks(GROUP_ROWS) {
         // Copied together, because every column then reads them from the cache.
@@ -76,7 +79,14 @@ fn encode(rows: &[&Row], texts: &[ByteArray]) -> Result<Vec<u8>, ParquetError> {
         }
         group.close()?;
     }
-    file.into_inner()
+    file.flush()?;
+    let extents = file.flushed_row_groups().iter().filter_map(checksums::extent);
+    let sums: Vec<_> = extents.map(|at| checksums::of(&file.inner()[at.start as usize..at.end as usize])).collect();
+    file.append_key_value_metadata(KeyValue::new(checksums::KEY.into(), sums.join(" ")));
+    let bytes = file.into_inner()?;
+    let end = bytes.len() - FOOTER_SIZE;
+    let checksum = checksums::of(&bytes[end - FooterTail::try_from(&bytes[end..])?.metadata_length()..end]);
+    Ok((bytes, checksum))
 }
 
 fn write_column(

@@ -12,5 +12,5 @@ mod words;
 
 pub use crate::chunk::{Attribute, tags_in};
 pub use crate::filter::{Filter, NONE};
-pub use crate::refresh::Catalog;
+pub use crate::refresh::{Catalog, ROOT};
 pub use crate::search::{Match, Matches, TeamCatalog};

@@ -20,7 +20,7 @@ use waypost_store::listing::{IndexPage, IndexRead, Stretch, position_before};
 use crate::TeamCatalog;
 use crate::chunk::Chunk;
 
-const ROOT: &str = "catalog/";
+pub const ROOT: &str = "catalog/";
 /// A chunk with fewer links is joined to the next one that is read, and a team with fewer has none stored.
 const FEW_LINKS: usize = 500;
 /// Rather than read more megabytes of the index than this for itself, a request in `serve` stores them for all.
@@ -205,6 +205,19 @@ impl Catalog {
         let folder = team_folder(ROOT, team);
         let stored: Vec<Chunk> = self.files.manifest(&folder).await?;
         self.files.keep_only(&folder, stored.iter().map(|chunk| &chunk.file).collect()).await
+    }
+
+    /// The folder of each team whose catalog is damaged, with the error that names the file.
+    pub async fn damaged_folders(&self) -> Result<Vec<(String, Error)>> {
+        let mut damaged = Vec::new();
+        for folder in self.files.teams(ROOT).await?.iter().map(|team| team_folder(ROOT, team)) {
+            let chunks = async || self.files.manifest::<Vec<Chunk>>(&folder).await;
+            match self.files.verify(async || Ok(chunks().await?.into_iter().map(|it| it.file).collect())).await {
+                Err(error) if error.is_damage() => damaged.push((folder, error)),
+                outcome => outcome?,
+            }
+        }
+        Ok(damaged)
     }
 
     async fn is_empty(&self, team: &TeamId, within: &Stretch) -> Result<bool> {

@@ -19,6 +19,7 @@ mod selection;
 mod tally;
 mod team;
 mod upkeep;
+mod verify;
 mod view;
 
 use waypost_archive::Archive;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use waypost_analytics::{Day, Month};
+use waypost_archive::Hour;
 use waypost_columns::{Files, Result, team_folder};
 use waypost_domain::TeamId;
 
@@ -17,7 +18,7 @@ const SMALL_ROWS: usize = 8_192;
 const MAX_MERGE_BYTES: u64 = 16 << 20;
 
 pub async fn segments(files: &Files, team: &TeamId) -> Result<Vec<Segment>> {
-    files.manifest(&team_folder(ROOT, team)).await
+    files.required_manifest(&team_folder(ROOT, team)).await
 }
 
 /// A team's segments while the upkeep changes them. No click is in two.
@@ -36,6 +37,9 @@ impl<'a> TeamSegments<'a> {
 
     /// Leaves out the clicks that it already has.
     pub async fn add(&mut self, mut rows: Rows) -> Result<()> {
+        if self.listed.is_empty() {
+            self.files.put_manifest(&self.folder, &self.listed).await?;
+        }
         rows.drop_known(self.files, &self.segments).await?;
         self.segments.extend(Segment::of(rows, &self.folder).await?);
         Ok(())
@@ -62,8 +66,8 @@ impl<'a> TeamSegments<'a> {
         Ok(())
     }
 
-    pub async fn drop_before(&mut self, time: Timestamp) -> Result<()> {
-        let oldest_kept = time.as_millisecond();
+    pub async fn drop_before(&mut self, hour: Hour) -> Result<()> {
+        let oldest_kept = hour.start_ms();
         self.segments.retain(|segment| segment.last_ms >= oldest_kept);
         for old in self.segments.clone().into_iter().filter(|segment| segment.first_ms < oldest_kept) {
             let mut rows = old.load(self.files, Rows::default()).await?;

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use waypost_click_batch::{Batch, Row};
 use waypost_domain::Click;
 
+use crate::frames::Piece;
 use crate::log::Log;
 use crate::progress::{Progress, Reader};
 use crate::worker::{Ticks, Worker};
@@ -113,8 +114,12 @@ impl<C: Consumer> Follower<C> {
         // A vector that doubles its way up leaves as much again with the allocator. A frame can overshoot the bound.
         let most_rows = C::MAX_BATCH_BYTES / size_of::<Row>() * 5 / 4;
         delivery.batch.rows.reserve(most_rows.min(((self.log.end() - from) / MIN_CLICK_BYTES) as usize));
-        let next = self.log.read(from, |position, frame| {
-            delivery.add(position, frame);
+        let next = self.log.read(from, |position, piece| {
+            match piece {
+                Piece::Clicks(frame) => delivery.add(position, frame),
+                Piece::Damaged([]) => {}
+                Piece::Damaged(bytes) => delivery.unreadable.push(bytes.to_vec()),
+            }
             if delivery.bytes() >= C::MAX_BATCH_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         let handed_on = (delivery.sequences.len(), delivery.bytes() >= C::MAX_BATCH_BYTES);

@@ -8,6 +8,7 @@ use waypost_analytics::{Aggregator, Gathered, Gathering, Source};
 use waypost_click_batch::Batch;
 use waypost_click_index::Unarchived;
 use waypost_domain::Clock;
+use waypost_store::unless_damaged;
 
 use crate::consumer::{Consumer, Delivery, Failure, RETRY_PAUSE};
 use crate::intake::Intake;
@@ -55,7 +56,9 @@ impl Consumer for Gatherer {
         let gathering = Arc::new(Gathering::new(source, delivery.batch, delivery.sequences, delivery.end));
         // First, so that no scan lacks a click that a ledger has.
         self.unarchived.add(&gathering);
-        Ok(self.aggregator.gather(gathering).await?)
+        // Damaged ledgers take no write until they are repaired, so the counter stays put and the log keeps the clicks.
+        unless_damaged(self.aggregator.gather(gathering).await)?;
+        Ok(())
     }
 
     async fn tend(&mut self) {
@@ -80,7 +83,7 @@ impl Consumer for Gatherer {
 pub fn spawn_writer(aggregator: Aggregator, gathered: Gathered, progress: Arc<Progress>) -> io::Result<Worker> {
     Worker::spawn_in_background("click-ledgers", async move |ticks| {
         let write = async || -> Result<(), Failure> {
-            let Some(position) = aggregator.write_gathered().await? else { return Ok(()) };
+            let Some(position) = unless_damaged(aggregator.write_gathered().await)?.flatten() else { return Ok(()) };
             Ok(progress.advance(Reader::Counter, position)?)
         };
         let (mut due, mut has_failed) = (Instant::now(), false);

@@ -7,6 +7,8 @@ mod archiver;
 mod backlog;
 mod consumer;
 mod counter;
+mod frames;
+mod inspect;
 mod intake;
 mod log;
 pub mod made_up;
@@ -26,6 +28,7 @@ use waypost_domain::{Click, Clock};
 use crate::archiver::Archiver;
 use crate::backlog::{Backlog, Throttle};
 use crate::counter::Gatherer;
+pub use crate::inspect::{Inspection, inspect};
 use crate::intake::Intake;
 use crate::log::Log;
 use crate::progress::{Progress, Reader};
@@ -53,7 +56,7 @@ impl Pipeline {
         let folder = data.join(FOLDER);
         std::fs::create_dir_all(&folder)?;
         let progress = Arc::new(Progress::open(&folder)?);
-        let log = Arc::new(Log::open(&folder, progress.furthest())?);
+        let log = Arc::new(Log::open(&folder, progress.clone())?);
         let (intake, throttle) = (Arc::new(Intake::default()), Arc::new(Throttle::default()));
 
         let (gathered, aggregator) = (ledgers.gathered.clone(), Aggregator::new(ledgers, clock.clone()));

@@ -1,11 +1,11 @@
 //! An append-only log in segment files. A click's sequence number is its position, in bytes.
 //!
-//! A segment is named after its first position. It is a run of frames: a length, a checksum, and that many bytes
-//! of encoded clicks. Whatever follows a segment's last whole frame was torn by a crash, and is ignored.
+//! A segment is named after its first position and the log's identity, so the log can be read again, and counted
+//! once, from its segments alone.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::ops::{Bound, ControlFlow};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,13 +14,16 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-const HEADER_BYTES: u64 = 8;
+use crate::frames::{self, Frames, HEADER_BYTES, Piece};
+use crate::progress::Progress;
+
 /// The log is trimmed by whole segments, so none is kept open for long.
 const SEGMENT_BYTES: u64 = 32 << 20;
 const SEGMENT_AGE: Duration = Duration::from_secs(60);
 
 pub struct Log {
     folder: PathBuf,
+    progress: Arc<Progress>,
     state: Mutex<State>,
 }
 
@@ -44,49 +47,72 @@ struct Segment {
     opened_at: Instant,
 }
 
+/// A segment, as its name describes it.
+pub struct SegmentFile {
+    pub path: PathBuf,
+    pub start: u64,
+    /// Format 1 kept it only in the record of progress.
+    pub stream: Option<String>,
+}
+
+/// In order.
+pub fn segment_files(folder: &Path) -> io::Result<Vec<SegmentFile>> {
+    let parse = |path: PathBuf| {
+        let mut parts = path.file_name()?.to_str()?.strip_suffix(".log")?.split('-');
+        let (start, stream) = (parts.next()?.parse().ok()?, parts.next().map(str::to_owned));
+        Some(SegmentFile { path, start, stream })
+    };
+    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<BTreeSet<_>>>()?;
+    Ok(paths.into_iter().filter_map(parse).collect())
+}
+
+pub fn segment_name(start: u64, stream: &str) -> String {
+    format!("{start:020}-{stream}.log")
+}
+
 impl Log {
-    /// New clicks come after `read_up_to`, and after the clock's nanoseconds. No disk takes a byte a nanosecond for
-    /// long, so even a log that a power cut or an old copy has set back never gives out a position twice.
-    pub fn open(folder: &Path, read_up_to: u64) -> io::Result<Self> {
+    /// New clicks come after all that was read, and after the clock's nanoseconds. No disk takes a byte a nanosecond
+    /// for long, so even a log that a power cut or an old copy has set back never gives out a position twice.
+    pub fn open(folder: &Path, progress: Arc<Progress>) -> io::Result<Self> {
         let mut segments = BTreeSet::new();
-        let mut end = read_up_to.max(Timestamp::now().as_nanosecond() as u64);
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let name = entry.file_name();
-            if let Some(start) = name.to_str().and_then(|name| name.strip_suffix(".log")?.parse::<u64>().ok()) {
-                segments.insert(start);
-                end = end.max(start + entry.metadata()?.len() + 1);
-            }
+        let mut end = progress.furthest().max(Timestamp::now().as_nanosecond() as u64);
+        for SegmentFile { path, start, .. } in segment_files(folder)? {
+            segments.insert(start);
+            end = end.max(start + path.metadata()?.len() + 1);
+            fs::rename(path, folder.join(segment_name(start, &progress.stream())))?;
         }
-        Ok(Self { folder: folder.into(), state: Mutex::new(State { segments, open: None, end }) })
+        let log = Self { folder: folder.into(), progress, state: Mutex::new(State { segments, open: None, end }) };
+        let segments = log.state.lock().segments.clone();
+        for start in log.progress.segments().difference(&segments) {
+            tracing::error!(file = %log.path(*start).display(), "a segment of the click log is missing");
+        }
+        _ = log.progress.note_segments(|noted| *noted = segments);
+        Ok(log)
     }
 
     pub fn end(&self) -> u64 {
         self.state.lock().end
     }
 
-    /// Gives `visit` each frame from `from` on, with the position of its first byte, until it breaks or the log
+    /// Gives `visit` each piece from `from` on, with the position of its first byte, until it breaks or the log
     /// ends. Returns where to read from next.
-    pub fn read(&self, from: u64, mut visit: impl FnMut(u64, &[u8]) -> ControlFlow<()>) -> io::Result<u64> {
+    pub fn read(&self, from: u64, mut visit: impl FnMut(u64, Piece) -> ControlFlow<()>) -> io::Result<u64> {
         let State { segments, end, .. } = self.state.lock().clone();
         let first = segments.range(..=from).next_back().copied().unwrap_or_default();
-        let mut frame = Vec::new();
         for &start in segments.range(first..) {
-            let mut position = from.max(start);
-            let mut file = match File::open(self.path(start)) {
+            let (path, length) = (self.path(start), next_after(&segments, start).unwrap_or(end) - start);
+            let mut frames = match Frames::open(&path, from.saturating_sub(start)..length) {
                 // Trimmed, so every reader has passed it.
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                file => BufReader::new(file?),
+                frames => frames?,
             };
-            let limit = end.min(start + file.get_ref().metadata()?.len());
-            if position < limit {
-                file.seek(SeekFrom::Start(position - start))?;
-            }
-            while read_frame(&mut file, limit.saturating_sub(position), &mut frame)? {
-                let flow = visit(position + HEADER_BYTES, &frame);
-                position += HEADER_BYTES + frame.len() as u64;
-                if flow.is_break() {
-                    return Ok(position);
+            while let Some((offset, piece)) = frames.next()? {
+                if let Piece::Damaged(bytes) = piece {
+                    let (file, bytes) = (path.display(), bytes.len());
+                    tracing::error!(%file, offset, bytes, "a part of the click log is damaged or torn, and is set aside");
+                }
+                if visit(start + offset, piece).is_break() {
+                    return Ok(start + frames.offset());
                 }
             }
         }
@@ -110,8 +136,10 @@ impl Log {
     pub fn trim(&self, position: u64) -> io::Result<()> {
         let State { segments, open, end } = self.state.lock().clone();
         for &start in &segments {
-            let next = segments.range((Bound::Excluded(start), Bound::Unbounded)).next().copied().unwrap_or(end);
+            let next = next_after(&segments, start).unwrap_or(end);
             if open != Some(start) && next <= position && self.state.lock().segments.remove(&start) {
+                // On a full disk this fails, and the room is needed all the more.
+                _ = self.progress.note_segments(|noted| _ = noted.remove(&start));
                 fs::remove_file(self.path(start))?;
             }
         }
@@ -119,8 +147,12 @@ impl Log {
     }
 
     fn path(&self, start: u64) -> PathBuf {
-        self.folder.join(format!("{start:020}.log"))
+        self.folder.join(segment_name(start, &self.progress.stream()))
     }
+}
+
+fn next_after(segments: &BTreeSet<u64>, start: u64) -> Option<u64> {
+    segments.range((Bound::Excluded(start), Bound::Unbounded)).next().copied()
 }
 
 impl Appender {
@@ -147,8 +179,11 @@ impl Appender {
         };
         // Seeking writes over whatever part of a frame a failure left.
         segment.file.seek(SeekFrom::Start(end - segment.start))?;
-        segment.file.write_all([clicks.len() as u32, crc32fast::hash(clicks)].map(u32::to_le_bytes).as_flattened())?;
+        segment.file.write_all(&frames::header(clicks))?;
         segment.file.write_all(clicks)?;
+        if segment.start == end {
+            _ = self.log.progress.note_segments(|noted| _ = noted.insert(end));
+        }
 
         let mut state = self.log.state.lock();
         state.segments.insert(segment.start);
@@ -160,18 +195,4 @@ impl Appender {
     pub fn sync(&self) -> io::Result<()> {
         self.segment.as_ref().map_or(Ok(()), |segment| segment.file.sync_all())
     }
-}
-
-/// Says whether a whole frame lay within the next `available` bytes.
-fn read_frame(file: &mut impl Read, available: u64, frame: &mut Vec<u8>) -> io::Result<bool> {
-    let Some(available) = available.checked_sub(HEADER_BYTES) else { return Ok(false) };
-    let mut header = [[0; 4]; 2];
-    file.read_exact(header.as_flattened_mut())?;
-    let [length, checksum] = header.map(u32::from_le_bytes);
-    if length == 0 || u64::from(length) > available {
-        return Ok(false);
-    }
-    frame.resize(length as usize, 0);
-    file.read_exact(frame)?;
-    Ok(crc32fast::hash(frame) == checksum)
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How often each thread looks for work, and so about how much `kill -9` can lose.
 pub const TICK: Duration = Duration::from_millis(100);
@@ -34,6 +34,15 @@ impl Worker {
             }
             runtime.block_on(work(ticks));
         })
+    }
+
+    /// Waits only as long as an idle thread takes to notice.
+    pub fn stop_unless_busy(self) {
+        drop(self.running);
+        let asked = Instant::now();
+        while !self.thread.is_finished() && asked.elapsed() < 3 * TICK {
+            thread::sleep(TICK / 20);
+        }
     }
 
     /// Blocks until all have finished.

@@ -80,7 +80,7 @@ impl Files {
     /// `None` if there is no such file.
     pub async fn value<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         match self.objects().get_whole(key).await {
-            Err(ArchiveError::Gone) => Ok(None),
+            Err(ArchiveError::Gone(_)) => Ok(None),
             bytes => unseal(key, &bytes?).map(Some),
         }
     }
@@ -99,9 +99,41 @@ impl Files {
         Ok(self.value(&format!("{folder}{MANIFEST}")).await?.unwrap_or_default())
     }
 
+    /// The same, for a folder that gets a manifest before any other file. Without it, those would pass for unused.
+    pub async fn required_manifest<T: DeserializeOwned + Default>(&self, folder: &str) -> Result<T> {
+        let key = format!("{folder}{MANIFEST}");
+        if let Some(manifest) = self.value(&key).await? {
+            return Ok(manifest);
+        }
+        let files = self.objects().list(folder).await?.objects;
+        let is_lost = !files.is_empty() && files.iter().all(|file| file.key != key);
+        if is_lost { Err(Error::Damaged(key)) } else { Ok(T::default()) }
+    }
+
+    /// Reads every file in full, and fails at the first damage. `in_use` reads their list.
+    pub async fn verify(&self, in_use: impl AsyncFn() -> Result<Vec<FileRef>>) -> Result<()> {
+        for file in in_use().await? {
+            let is_sound = match self.objects().get_whole(&file.key).await {
+                // The upkeep may have replaced it meanwhile.
+                Err(ArchiveError::Gone(_)) => in_use().await?.iter().all(|listed| listed.key != file.key),
+                bytes => crc32fast::hash(&bytes?) == file.checksum,
+            };
+            if !is_sound {
+                return Err(Error::Damaged(file.key));
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves a folder as if it had never had a file.
+    pub async fn empty(&self, folder: &str) -> Result<()> {
+        self.put_manifest(folder, &[(); 0]).await?;
+        self.keep_only(folder, Vec::new()).await
+    }
+
     /// Every file that it names must have been saved.
-    pub async fn put_manifest(&self, folder: &str, manifest: &impl Serialize) -> Result<()> {
-        self.put_value(&format!("{folder}{MANIFEST}"), manifest).await
+    pub async fn put_manifest(&self, folder: &str, manifest: &[impl Serialize]) -> Result<()> {
+        self.put_value(&format!("{folder}{MANIFEST}"), &manifest).await
     }
 
     /// Deletes every file of the folder but its manifest and these.

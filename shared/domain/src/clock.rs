@@ -1,24 +1,42 @@
 //! The time, passed in so that a test can move it instead of sleeping.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
 
-/// The system's time in whole milliseconds. Clones share one offset.
+/// The system's time in whole milliseconds. Clones share their offsets.
 #[derive(Debug, Clone, Default)]
-pub struct Clock {
-    offset_ms: Arc<AtomicI64>,
+pub struct Clock(Arc<Offsets>);
+
+#[derive(Debug, Default)]
+struct Offsets {
+    now_ms: AtomicI64,
+    running_ms: AtomicI64,
 }
 
 impl Clock {
     pub fn now(&self) -> Timestamp {
-        let ms = Timestamp::now().as_millisecond() + self.offset_ms.load(Ordering::Relaxed);
+        let ms = Timestamp::now().as_millisecond() + self.0.now_ms.load(Ordering::Relaxed);
         Timestamp::from_millisecond(ms).unwrap_or(Timestamp::MAX)
     }
 
+    /// The time since some moment of this process. Setting the system's clock does not change it.
+    pub fn running_time(&self) -> SignedDuration {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        SignedDuration::from_millis(START.elapsed().as_millis() as i64 + self.0.running_ms.load(Ordering::Relaxed))
+    }
+
+    /// As if that much time had passed.
     pub fn advance(&self, by: SignedDuration) {
-        self.offset_ms.fetch_add(by.as_millis() as i64, Ordering::Relaxed);
+        self.0.running_ms.fetch_add(by.as_millis() as i64, Ordering::Relaxed);
+        self.jump(by);
+    }
+
+    /// As if someone had set the system's clock.
+    pub fn jump(&self, by: SignedDuration) {
+        self.0.now_ms.fetch_add(by.as_millis() as i64, Ordering::Relaxed);
     }
 }
 

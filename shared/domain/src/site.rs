@@ -98,7 +98,7 @@ pub struct BlockedHost {
 
 /// Hosts that no link may lead to, subdomains included.
 #[derive(Debug, Clone, Default)]
-pub struct Blocklist(HashSet<String>);
+pub struct Blocklist(HashSet<Arc<str>>);
 
 impl Blocklist {
     /// Reads one host a line. `#` starts a comment, and a line of a hosts file or a whole URL gives its host.
@@ -115,10 +115,14 @@ impl Blocklist {
                 _ => return Err(Invalid::new(field, "must be one host name, or a comment that starts with #")),
             };
             for name in names {
-                hosts.insert(parse_blocked_host(&field, name)?);
+                hosts.insert(parse_blocked_host(&field, name)?.into());
             }
         }
         Ok(Self(hosts))
+    }
+
+    pub fn set(&mut self, host: &str, is_blocked: bool) {
+        _ = if is_blocked { self.0.insert(host.into()) } else { self.0.remove(host) };
     }
 
     pub fn host_count(&self) -> usize {
@@ -133,7 +137,7 @@ impl Blocklist {
 
 impl FromIterator<String> for Blocklist {
     fn from_iter<I: IntoIterator<Item = String>>(hosts: I) -> Self {
-        Self(hosts.into_iter().collect())
+        Self(hosts.into_iter().map(Into::into).collect())
     }
 }
 

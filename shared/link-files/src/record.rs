@@ -86,8 +86,8 @@ pub struct Record {
 }
 
 impl Record {
-    /// `measured` is the clicks counted here, and `spent` the visits that `maxClicks` has let through.
-    pub fn of(link: &Link, site: &Site, measured: u64, spent: u64, now: Timestamp) -> Self {
+    /// `measured` is the clicks counted here, if known, and `spent` the visits that `maxClicks` has let through.
+    pub fn of(link: &Link, site: &Site, measured: Option<u64>, spent: u64, now: Timestamp) -> Self {
         // Taken apart whole, so that a new setting cannot be left out of exports unnoticed.
         let Settings {
             long_url,
@@ -116,7 +116,7 @@ impl Record {
             title,
             tags,
             external_id,
-            clicks: Some(measured.saturating_add(link.imported_clicks.unwrap_or(0))),
+            clicks: measured.map(|measured| measured.saturating_add(link.imported_clicks.unwrap_or(0))),
             created_at: Some(link.created_at),
             starts_at,
             expires_at,

@@ -1,11 +1,20 @@
-//! Runs Argon2 away from the threads that serve requests, and only a few at a time.
+//! Runs Argon2 on one thread of its own, away from those that serve requests.
 
-use tokio::sync::Semaphore;
+use std::sync::{LazyLock, mpsc};
+
+use tokio::sync::oneshot;
 use waypost_domain::Invalid;
 use waypost_domain::secret::PasswordHash;
 
-/// Each takes 19 MB and a core, so this bounds what a flood of guesses can use.
-static TURNS: Semaphore = Semaphore::const_new(1);
+type Work = Box<dyn FnOnce() + Send>;
+
+/// Each hash takes a core and 19 MB, which the allocator then keeps for the thread that used them.
+static QUEUE: LazyLock<mpsc::Sender<Work>> = LazyLock::new(|| {
+    let (queue, waiting) = mpsc::channel::<Work>();
+    let thread = std::thread::Builder::new().name("passwords".into());
+    thread.spawn(|| waiting.into_iter().for_each(|work| work())).expect("a thread can be started");
+    queue
+});
 
 pub async fn hash(field: &'static str, password: &str, min_characters: usize) -> Result<PasswordHash, Invalid> {
     let password = password.to_owned();
@@ -18,10 +27,11 @@ pub async fn matches(hash: &PasswordHash, password: &str) -> bool {
 }
 
 async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let turn = TURNS.acquire().await;
-    let task = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        work()
-    });
-    task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    let (reply, outcome) = oneshot::channel();
+    _ = QUEUE.send(Box::new(move || {
+        if !reply.is_closed() {
+            _ = reply.send(work());
+        }
+    }));
+    outcome.await.expect("hashing does not panic")
 }

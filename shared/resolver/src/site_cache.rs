@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use waypost_domain::secret::VisitorKey;
 use waypost_domain::site::Blocklist;
 use waypost_domain::{BaseUrl, Site};
-use waypost_store::site::SiteEntry;
+use waypost_store::site::{BlocklistChange, SiteEntry};
 use waypost_store::write::Revision;
 use waypost_store::{Db, StoreError};
 
@@ -71,20 +71,20 @@ impl SiteCache {
 
     async fn refresh(&self, now: Timestamp) -> Result<Arc<Site>, StoreError> {
         let known = self.snapshot.read().clone();
-        let snapshot = match known {
-            Some(known) if self.db.site_stamp().await? == known.stamp => {
-                Snapshot { checked_at: now, is_in_doubt: false, ..known }
+        let patched = match known {
+            Some(known) => {
+                let stamp = self.db.site_stamp().await?;
+                stamp.changes_since(&known.stamp).map(|changes| (patch(known.site, changes), stamp.revision.clone()))
             }
-            _ => {
-                let stored = self.db.site_entries().await?;
-                Snapshot {
-                    site: Arc::new(self.assemble(stored.entries)),
-                    stamp: stored.stamp,
-                    checked_at: now,
-                    is_in_doubt: false,
-                }
+            None => None,
+        };
+        let (site, stamp) = match patched {
+            Some(patched) => patched,
+            None => {
+                self.db.site_entries().await.map(|stored| (Arc::new(self.assemble(stored.entries)), stored.stamp))?
             }
         };
+        let snapshot = Snapshot { site, stamp, checked_at: now, is_in_doubt: false };
         Ok(self.snapshot.write().insert(snapshot).site.clone())
     }
 
@@ -110,4 +110,11 @@ impl SiteCache {
             file_blocklist: self.file_blocklist.clone(),
         }
     }
+}
+
+fn patch(mut site: Arc<Site>, changes: &[BlocklistChange]) -> Arc<Site> {
+    for change in changes {
+        Arc::make_mut(&mut site).managed_blocklist.set(&change.host, change.is_blocked);
+    }
+    site
 }

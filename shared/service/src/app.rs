@@ -21,6 +21,7 @@ use crate::moderation::Moderation;
 use crate::search::Search;
 use crate::stats::Stats;
 use crate::transfer::Transfer;
+use crate::turns::Turns;
 use crate::upkeep::Upkeep;
 use crate::{Config, Result};
 
@@ -98,9 +99,13 @@ impl App {
         &self.context.clicks
     }
 
-    /// Fails if the store cannot be read, or holds a newer format.
+    pub fn turns(&self) -> &Turns {
+        &self.context.turns
+    }
+
+    /// Fails if the store cannot be read, holds a newer format, or is known to be damaged.
     pub async fn check_health(&self) -> Result<()> {
         self.context.db.site_stamp().await?;
-        Ok(())
+        self.context.db.damage().map_or(Ok(()), |damage| Err(damage.into()))
     }
 }

@@ -17,6 +17,8 @@ use waypost_store::{Change, Changes, Conflict, Db, Page, StoreError, Touched, Wr
 
 use crate::callers::Callers;
 use crate::directory::Directory;
+use crate::retention::RetentionClock;
+use crate::turns::Turns;
 use crate::{Config, Error, Paging, Result};
 
 /// How often a change starts again after losing to a simultaneous one.
@@ -34,6 +36,8 @@ pub struct Context {
     pub callers: Callers,
     pub clicks: ClickIndex,
     pub catalog: Catalog,
+    pub turns: Turns,
+    pub retention_clock: RetentionClock,
 }
 
 impl Context {
@@ -48,6 +52,8 @@ impl Context {
             resolver: Arc::new(resolver),
             limiter: Limiter::new(db.clone()),
             callers: Callers::default(),
+            turns: Turns::default(),
+            retention_clock: RetentionClock::default(),
             db,
             clock,
             config,

@@ -42,9 +42,9 @@ pub enum Error {
     TooLarge { cause: String, athena_query: Option<String> },
     #[error("the clicks and links are still being indexed: try again in a few minutes")]
     NotIndexed,
-    /// A file was replaced while it was being read.
-    #[error("the archive kept changing: try again")]
-    Replaced,
+    /// As a rule the file was replaced while it was being read, and [`again_if_replaced`] starts again.
+    #[error("{0} has gone from the archive")]
+    Replaced(String),
     /// The cause is for the log alone.
     #[error("{}", .0.public_message())]
     Store(#[from] StoreError),
@@ -80,7 +80,10 @@ impl From<ProviderError> for Error {
 
 impl From<ArchiveError> for Error {
     fn from(error: ArchiveError) -> Self {
-        Self::Store(StoreError::Unavailable(error.to_string()))
+        match error {
+            ArchiveError::Damaged { key, cause } => Self::damaged(&key, cause),
+            error => Self::Store(StoreError::Unavailable(error.to_string())),
+        }
     }
 }
 
@@ -88,10 +91,10 @@ impl From<waypost_columns::Error> for Error {
     fn from(error: waypost_columns::Error) -> Self {
         use waypost_columns::Error::{Archive, Behind, Damaged, Store};
         match error {
-            Archive(ArchiveError::Gone) => Self::Replaced,
+            Archive(ArchiveError::Gone(key)) => Self::Replaced(key),
             Archive(error) => error.into(),
             Store(error) => error.into(),
-            Damaged(_) => Self::Store(StoreError::Item(error.to_string())),
+            Damaged(key) => Self::damaged(&key, "it is missing, fails its checksum, or is from a newer version"),
             Behind => Self::NotIndexed,
         }
     }
@@ -102,11 +105,11 @@ pub(crate) fn again_if_replaced<'a, T: Send, Read: Future<Output = Result<T>> + 
     read: impl Fn() -> Read + Send + 'a,
 ) -> BoxFuture<'a, Result<T>> {
     Box::pin(async move {
-        let mut attempts = 0;
+        let mut gone = Vec::new();
         loop {
-            attempts += 1;
             match read().await {
-                Err(Error::Replaced) if attempts < MAX_ATTEMPTS => {}
+                Err(Error::Replaced(key)) if gone.contains(&key) => return Err(Error::damaged(&key, "it is missing")),
+                Err(Error::Replaced(key)) if gone.len() < MAX_ATTEMPTS => gone.push(key),
                 outcome => return outcome,
             }
         }
@@ -115,6 +118,15 @@ pub(crate) fn again_if_replaced<'a, T: Send, Read: Future<Output = Result<T>> + 
 
 impl Error {
     pub const NO_KEY: Self = Self::Unauthenticated("send an API key, as Authorization: Bearer KEY");
+
+    /// A file that is kept in or beside the archive.
+    fn damaged(key: &str, cause: impl Into<String>) -> Self {
+        Self::Store(StoreError::Damaged { file: format!("archive/{key}"), cause: cause.into() })
+    }
+
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Store(error) if error.is_damage())
+    }
 
     pub(crate) fn invalid(field: impl Into<String>, cause: impl Into<String>) -> Self {
         Self::Invalid(Invalid::new(field, cause))

@@ -58,7 +58,7 @@ impl Jobs {
 
     /// Does for `serve` what TTL and the timers' stream do on AWS.
     pub async fn remove_lapsed(&self) -> Result<()> {
-        Ok(self.context.db.remove_lapsed(self.context.now()).await?)
+        Ok(self.context.db.remove_lapsed(self.context.retention_time().await?).await?)
     }
 
     async fn attempt(&self, queued: Queued) -> Result<()> {
@@ -108,11 +108,13 @@ impl Jobs {
     }
 
     async fn retire(&self, permit: &Permit, stored: StoredLink) -> Result<()> {
-        let link = &stored.value;
+        let (link, now) = (&stored.value, self.context.retention_time().await?);
         match self.context.config.retention_ends(link) {
-            Some(due) if due <= self.context.now() => {
+            Some(due) if due <= now => {
                 let status = if link.deleted_at.is_some() { Status::Deleted } else { Status::Expired };
-                self.links.erase(permit, &stored, status, None).await
+                self.links.erase(permit, &stored, status, None).await?;
+                tracing::info!(link = link.id.as_str(), %status, %due, "erased a link that is past retention");
+                Ok(())
             }
             Some(due) => Ok(self.context.db.set_retention_timer(&link.id, due).await?),
             None => Ok(()),

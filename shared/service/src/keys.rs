@@ -9,7 +9,8 @@ use waypost_domain::invalid::one_line;
 use waypost_domain::{
     Account, AccountId, Action, ApiKey, Caller, Event, KeyId, Permit, Resource, Role, Scope, TeamId, secret,
 };
-use waypost_store::documents::{Stored, put};
+use waypost_store::documents::Stored;
+use waypost_store::keys::new_key;
 
 use crate::context::Context;
 use crate::{Error, List, Paging, Result};
@@ -147,16 +148,16 @@ impl Keys {
         }
         .made_by(caller);
         self.context.limit(&format!("new-key#{}", caller.account.id), NEW_KEYS_PER_MINUTE, 1).await?;
-        self.context.commit(&permit, Event::KeyCreated(key.clone()), [put(&key)?.if_absent()]).await?;
+        self.context.commit(&permit, Event::KeyCreated(key.clone()), new_key(&key)?).await?;
         Ok(KeyView { api_key: Some(secret), ..key.into() })
     }
 
     pub async fn keys(&self, caller: &Caller, query: KeyQuery) -> Result<List<KeyView>> {
         let account = query.account.as_deref().map_or(caller.account.id.clone(), AccountId::from);
         caller.permit(Action::ManageKeys, Resource::Account(&account))?;
-        let is_shown = |key: &ApiKey| key.account == account && caller.may(Action::ManageKeys, Resource::Key(key));
-        let paging = Paging { limit: query.limit, cursor: query.cursor };
-        let page = self.context.page(&paging, is_shown).await?;
+        let is_shown = |key: &ApiKey| caller.may(Action::ManageKeys, Resource::Key(key));
+        let (cursor, limit) = Paging { limit: query.limit, cursor: query.cursor }.parse()?;
+        let page = self.context.db.keys_of(&account, cursor, limit, is_shown).await?;
         let uses = self.context.db.key_uses(&page.items.iter().map(|key| &key.id).collect::<Vec<_>>()).await?;
         Ok(List::of(page, |key| KeyView { last_used_at: uses.get(&key.id).copied(), ..key.into() }))
     }

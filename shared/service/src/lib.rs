@@ -19,9 +19,11 @@ pub mod links;
 pub mod moderation;
 mod outbound;
 mod paging;
+mod retention;
 pub mod search;
 pub mod stats;
 pub mod transfer;
+pub mod turns;
 pub mod upkeep;
 mod web_risk;
 

@@ -44,8 +44,15 @@ impl Upkeep {
     /// Before `serve` takes clicks. It notes that an empty archive needs no indexing, so that no question has to look
     /// through it later.
     pub async fn prepare(&self) -> Result<()> {
+        // Before anything new is stored under a clock that may be wrong.
+        self.context.retention_time().await?;
         self.context.clicks.files.archive.drop_drafts().await?;
-        let mut index = IndexUpkeep::start(&self.context.clicks, self.context.now(), Instant::now()).await?;
+        self.index_new_clicks(Duration::ZERO).await
+    }
+
+    /// Starts nothing after `time`. Only for `serve`, while no run is under way.
+    pub async fn index_new_clicks(&self, time: Duration) -> Result<()> {
+        let mut index = IndexUpkeep::start(&self.context.clicks, self.context.now(), Instant::now() + time).await?;
         Ok(index.index_new_clicks().await?)
     }
 
@@ -69,15 +76,15 @@ impl Upkeep {
         let mut outcome = index.index_new_clicks().await.map_err(Into::into);
         outcome = outcome.and(self.store_catalogs(deadline).await);
         outcome = outcome.and(self.erase(&mut index, now, deadline).await);
-        if last.tidied_at.is_none_or(|at| at.duration_until(now).abs() >= TIDYING_INTERVAL) {
-            last.tidied_at = Some(now);
-            let tidied = index.tidy_archive(self.context.config.oldest_kept_click(now)).await;
-            outcome = outcome.and(tidied.map_err(Into::into));
-        }
         // If the clock has gone back, new links can fall within what the catalog has stored.
-        let may_have_gone_back = last.at.replace(now).is_none_or(|before| now < before);
-        if index.is_due_a_sweep() || may_have_gone_back {
-            outcome = outcome.and(self.sweep(&mut index, now, deadline).await);
+        let sweeps = last.at.replace(now).is_none_or(|before| now < before) || index.is_due_a_sweep();
+        let oldest_kept = self.context.config.oldest_kept_click(self.context.retention_time().await?);
+        if sweeps || last.tidied_at.is_none_or(|at| at.duration_until(now).abs() >= TIDYING_INTERVAL) {
+            last.tidied_at = Some(now);
+            outcome = outcome.and(index.tidy_archive(oldest_kept).await.map_err(Into::into));
+        }
+        if sweeps {
+            outcome = outcome.and(self.sweep(&mut index, oldest_kept, deadline).await);
         }
         outcome
     }
@@ -130,14 +137,14 @@ impl Upkeep {
     }
 
     /// Once a day every team gets what nothing new brings about.
-    async fn sweep(&self, index: &mut IndexUpkeep, now: Timestamp, deadline: Instant) -> Result<()> {
+    async fn sweep(&self, index: &mut IndexUpkeep, oldest_kept: Timestamp, deadline: Instant) -> Result<()> {
         let (catalog, mut outcome) = (&self.context.catalog, Ok(()));
         let mut teams = self.every_team().await?;
         teams.retain(|team| index.is_unswept(team));
         while Instant::now() < deadline
             && let Some(team) = teams.pop_first()
         {
-            outcome = outcome.and(index.sweep(&team, self.context.config.oldest_kept_click(now)).await);
+            outcome = outcome.and(index.sweep(&team, oldest_kept).await);
             outcome = outcome.and(catalog.clear(&team).await);
             outcome = outcome.and(catalog.store(&team, self.context.now(), deadline).await);
         }

@@ -1,4 +1,4 @@
-//! An item's attributes as bytes: a byte that says how they are packed, and then postcard.
+//! An item's attributes as bytes: a byte that says how they are packed, postcard, and a checksum.
 
 use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended_with_dict};
 use waypost_store::{Item, Key, Value};
@@ -19,6 +19,20 @@ const NAMES: &[u8] =
 static WHOLE_DICTIONARY: std::sync::LazyLock<Vec<u8>> = std::sync::LazyLock::new(|| [DICTIONARY, NAMES].concat());
 
 pub fn encode(item: &Item) -> Vec<u8> {
+    let mut bytes = pack(item);
+    bytes.extend(checksum(&item.key, &bytes));
+    bytes
+}
+
+/// SQLite has none of its own, and one flipped bit could change a destination. With the key in it, a damaged index
+/// cannot lead to another link's row either.
+fn checksum(key: &Key, bytes: &[u8]) -> [u8; 4] {
+    let mut hasher = crc32fast::Hasher::new();
+    [key.partition.as_bytes(), key.sort.as_bytes(), bytes].into_iter().for_each(|part| hasher.update(part));
+    hasher.finalize().to_le_bytes()
+}
+
+fn pack(item: &Item) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(item.bytes() + 32);
     bytes.push(PLAIN);
     let bytes = postcard::to_extend(item.attributes(), bytes).expect("attributes are plain data");
@@ -30,19 +44,13 @@ pub fn encode(item: &Item) -> Vec<u8> {
 }
 
 pub fn decode(key: Key, bytes: &[u8]) -> Result<Item, Failure> {
-    let attributes = match bytes.split_first() {
+    let sound = bytes.split_last_chunk().filter(|(packed, stated)| checksum(&key, packed) == **stated);
+    let attributes = match sound.and_then(|(packed, _)| packed.split_first()) {
         Some((&PLAIN, plain)) => postcard::from_bytes(plain).ok(),
-        // LZ4 packs no tighter than 255 to 1, so a larger claim is damage, and must not be allocated.
-        Some((&LZ4, packed))
-            if packed.first_chunk().is_some_and(|size| u32::from_le_bytes(*size) as usize / 256 <= packed.len()) =>
-        {
-            decompress_size_prepended_with_dict(packed, &WHOLE_DICTIONARY)
-                .ok()
-                .and_then(|plain| postcard::from_bytes(&plain).ok())
-        }
+        Some((&LZ4, packed)) => decompress_size_prepended_with_dict(packed, &WHOLE_DICTIONARY)
+            .ok()
+            .and_then(|plain| postcard::from_bytes(&plain).ok()),
         _ => None,
     };
-    attributes
-        .map(|attributes| Item::of(key, attributes))
-        .ok_or_else(|| Failure::Malformed("an item is damaged".to_owned()))
+    attributes.map(|attributes| Item::of(key, attributes)).ok_or(Failure::Row)
 }

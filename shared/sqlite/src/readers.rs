@@ -12,10 +12,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
 use crate::error::Failure;
+use crate::outside::{self, READ_ONLY};
 
 /// A read that is quicker than this did not wait for a disk, or not for long enough to matter.
 const SLOW_READ: Duration = Duration::from_micros(150);
@@ -29,6 +30,7 @@ const CACHE_KB: u32 = 4_096;
 #[derive(Debug)]
 pub struct Readers {
     path: PathBuf,
+    has_writer: bool,
     idle: Mutex<Vec<Connection>>,
     /// Apart from those for long reads, so that no search delays a visit.
     brief_turns: Arc<Semaphore>,
@@ -37,9 +39,10 @@ pub struct Readers {
 }
 
 impl Readers {
-    pub fn new(path: PathBuf) -> Arc<Self> {
+    pub fn new(path: PathBuf, has_writer: bool) -> Arc<Self> {
         let [brief_turns, long_turns] = [(); 2].map(|()| Arc::new(Semaphore::new(THREADS)));
-        Arc::new(Self { path, idle: Mutex::default(), brief_turns, long_turns, reads_to_hand_over: AtomicU32::new(0) })
+        let reads_to_hand_over = AtomicU32::new(0);
+        Arc::new(Self { path, has_writer, idle: Mutex::default(), brief_turns, long_turns, reads_to_hand_over })
     }
 
     pub async fn brief<T: Send + 'static>(
@@ -91,10 +94,10 @@ impl Readers {
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {
-        let connection = Connection::open_with_flags(
-            &self.path,
-            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-        )?;
+        let connection = match self.has_writer {
+            true => Connection::open_with_flags(&self.path, READ_ONLY)?,
+            false => outside::connect(&self.path)?,
+        };
         connection.execute_batch(&format!("PRAGMA cache_size = -{CACHE_KB}"))?;
         Ok(connection)
     }

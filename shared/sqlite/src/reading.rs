@@ -1,8 +1,8 @@
 //! The reads, on one connection. They block.
 
-use rusqlite::{Connection, Rows, params_from_iter};
+use rusqlite::{Connection, Row, Rows, params_from_iter};
 use waypost_store::backend::{Items, PAGE_BYTES, Range, Scan};
-use waypost_store::tables::{PK, SK};
+use waypost_store::tables::{PK, SK, TTL};
 use waypost_store::{Condition, Item, Key, Table};
 
 use crate::codec;
@@ -34,10 +34,20 @@ pub fn range(connection: &Connection, range: &Range) -> Result<Items<String>, Fa
 }
 
 pub fn scan(connection: &Connection, scan: &Scan) -> Result<Items<Key>, Failure> {
-    let query = format!("SELECT pk, sk, item FROM {} WHERE (pk, sk) > (?, ?) ORDER BY pk, sk", scan.table.suffix());
-    let mut statement = connection.prepare_cached(&query)?;
+    let table = scan.table.suffix();
+    let rows = match scan.lapsed_by {
+        Some(_) => format!("{table} INDEXED BY {table}_{TTL} WHERE {TTL} <= ?3 AND"),
+        None => format!("{table} WHERE ?3 IS NULL AND"),
+    };
+    let mut statement =
+        connection.prepare_cached(&format!("SELECT pk, sk, item FROM {rows} (pk, sk) > (?1, ?2) ORDER BY pk, sk"))?;
     let after = scan.after.clone().unwrap_or_default();
-    page(statement.query((after.partition, after.sort))?, scan.limit, scan.filter.as_ref(), |item| item.key.clone())
+    page(statement.query((after.partition, after.sort, scan.lapsed_by))?, scan.limit, None, |item| item.key.clone())
+}
+
+/// From a row whose first columns are `pk, sk, item`.
+pub fn item(row: &Row) -> Result<Item, Failure> {
+    codec::decode(Key::sorted(row.get::<_, String>(0)?, row.get::<_, String>(1)?), blob(row, 2)?)
 }
 
 fn page<Position>(
@@ -48,7 +58,7 @@ fn page<Position>(
 ) -> Result<Items<Position>, Failure> {
     let (mut page, mut count, mut bytes) = (Items { items: Vec::new(), last: None }, 0, 0);
     while let Some(row) = rows.next()? {
-        let item = codec::decode(Key::sorted(row.get::<_, String>(0)?, row.get::<_, String>(1)?), blob(row, 2)?)?;
+        let item = item(row)?;
         (count, bytes) = (count + 1, bytes + item.bytes());
         page.last = (Some(count) == limit || bytes >= PAGE_BYTES).then(|| position(&item));
         if filter.is_none_or(|filter| filter.holds(Some(&item))) {
@@ -61,6 +71,6 @@ fn page<Position>(
     Ok(page)
 }
 
-fn blob<'a>(row: &'a rusqlite::Row, column: usize) -> rusqlite::Result<&'a [u8]> {
+fn blob<'a>(row: &'a Row, column: usize) -> rusqlite::Result<&'a [u8]> {
     Ok(row.get_ref(column)?.as_blob()?)
 }

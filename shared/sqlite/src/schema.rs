@@ -7,16 +7,21 @@ use std::sync::LazyLock;
 
 use rusqlite::Connection;
 use waypost_store::Table;
+use waypost_store::tables::TTL;
 
 /// The SQLite files in a data folder. Stats have their own, so that counting never holds up a create.
 pub const FILES: [&str; 2] = ["tables.db", "stats.db"];
+
+/// Places in [`FILES`].
+pub const TABLES: usize = 0;
+pub const STATS: usize = 1;
 
 /// Of a data folder. Each SQLite file states its own too, since an upgrade replaces them one at a time.
 pub const FOLDER_VERSION: u32 = 2;
 
 /// Its place in [`crate::FILES`].
 pub fn file_of(table: Table) -> usize {
-    usize::from(table == Table::Stats)
+    if table == Table::Stats { STATS } else { TABLES }
 }
 
 pub fn tables_in(file: usize) -> impl Iterator<Item = Table> {
@@ -32,13 +37,16 @@ pub fn version_of(connection: &Connection) -> rusqlite::Result<Option<u32>> {
 }
 
 pub fn create(connection: &Connection, file: usize) -> rusqlite::Result<()> {
-    let mut script = String::from("BEGIN;");
+    let mut script = format!("BEGIN; {}", crate::commits::SCHEMA);
     for table in tables_in(file) {
         let name = table.suffix();
-        let copies: String = statements(table).copied.iter().map(|column| format!(", {column} TEXT")).collect();
+        let copies: String = statements(table).copied.iter().map(|column| format!(", {column}")).collect();
         script += &format!(
             "CREATE TABLE {name} (pk TEXT NOT NULL, sk TEXT NOT NULL{copies}, item BLOB NOT NULL, UNIQUE (pk, sk));"
         );
+        if table.has_ttl() {
+            script += &format!("CREATE INDEX {name}_{TTL} ON {name} ({TTL}) WHERE {TTL} IS NOT NULL;");
+        }
         for index in table.indexes() {
             let (partition, sort) = (index.partition_key, index.sort_key);
             script += &format!(
@@ -68,6 +76,7 @@ impl Statements {
         let name = table.suffix();
         let mut copied: Vec<_> =
             table.indexes().iter().flat_map(|index| [index.partition_key, index.sort_key]).collect();
+        copied.extend(table.has_ttl().then_some(TTL));
         copied.sort_unstable();
         copied.dedup();
         let columns: Vec<&str> = ["item"].into_iter().chain(copied.iter().copied()).collect();

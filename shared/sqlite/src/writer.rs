@@ -1,6 +1,7 @@
 //! The one thread that writes to a file. All the work that is waiting shares one commit, and so one sync to disk.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
+use crate::commits::CommitCount;
 use crate::error::Failure;
 
 /// Bounds how long the first of a group waits for the last.
@@ -23,7 +25,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 type Job = Box<dyn FnOnce(&Connection) -> Result<Reply, Failure> + Send>;
 type Reply = Box<dyn FnOnce()>;
 /// Each job has a second channel, which gets the cause if its commit fails.
-type Request = (Job, oneshot::Sender<String>);
+type Request = (Job, oneshot::Sender<Arc<Failure>>);
 
 #[derive(Debug)]
 pub struct Writer(Option<(Sender<Request>, JoinHandle<()>)>);
@@ -34,17 +36,18 @@ impl Writer {
         connection
             .execute_batch(&format!("PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = {MAX_LOG_BYTES};"))?;
         let log = PathBuf::from(format!("{}-wal", path.display()));
+        let commits = CommitCount::open(&connection, path)?;
         let (requests, received) = mpsc::channel();
         let thread = std::thread::Builder::new()
             .name("sqlite-writer".into())
-            .spawn(move || serve(connection, &log, &received))?;
+            .spawn(move || serve(connection, commits, &log, &received))?;
         Ok(Self(Some((requests, thread))))
     }
 
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Connection) -> Result<T, Failure> + Send + 'static,
-    ) -> Result<T, String> {
+    ) -> Result<T, Arc<Failure>> {
         let ((done, outcome), (failed, cause)) = (oneshot::channel(), oneshot::channel());
         let job: Job = Box::new(move |connection| {
             let value = work(connection)?;
@@ -55,7 +58,9 @@ impl Writer {
         }
         match outcome.await {
             Ok(value) => Ok(value),
-            Err(_) => Err(cause.await.unwrap_or_else(|_| "its writer has stopped".to_owned())),
+            Err(_) => {
+                Err(cause.await.unwrap_or_else(|_| Arc::new(std::io::Error::other("its writer has stopped").into())))
+            }
         }
     }
 }
@@ -70,7 +75,7 @@ impl Drop for Writer {
     }
 }
 
-fn serve(mut connection: Connection, log: &Path, requests: &Receiver<Request>) {
+fn serve(mut connection: Connection, mut commits: CommitCount, log: &Path, requests: &Receiver<Request>) {
     let mut emptied_at = Instant::now();
     loop {
         if emptied_at.elapsed() >= MAX_LOG_AGE {
@@ -87,9 +92,9 @@ fn serve(mut connection: Connection, log: &Path, requests: &Receiver<Request>) {
         let waiting = std::iter::once(first).chain(requests.try_iter()).take(MAX_JOBS_A_COMMIT);
         // A write whose caller has gone must not land at some later time.
         let (jobs, callers): (Vec<Job>, Vec<_>) = waiting.filter(|(_, caller)| !caller.is_closed()).unzip();
-        match commit(&mut connection, jobs) {
+        match commit(&mut connection, &mut commits, jobs).map_err(Arc::new) {
             Ok(replies) => replies.into_iter().for_each(|reply| reply()),
-            Err(failure) => callers.into_iter().for_each(|caller| _ = caller.send(failure.to_string())),
+            Err(failure) => callers.into_iter().for_each(|caller| _ = caller.send(failure.clone())),
         }
         if log.metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
             // The log keeps everything if this fails, and the next commit tries again.
@@ -98,9 +103,15 @@ fn serve(mut connection: Connection, log: &Path, requests: &Receiver<Request>) {
     }
 }
 
-fn commit(connection: &mut Connection, jobs: Vec<Job>) -> Result<Vec<Reply>, Failure> {
+fn commit(connection: &mut Connection, commits: &mut CommitCount, jobs: Vec<Job>) -> Result<Vec<Reply>, Failure> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let changes_before = transaction.total_changes();
     let replies = jobs.into_iter().map(|job| job(&transaction)).collect::<Result<_, _>>()?;
-    transaction.commit()?;
+    // Writes that were all refused need no sync.
+    if transaction.total_changes() > changes_before {
+        commits.add(&transaction)?;
+        transaction.commit()?;
+        _ = commits.note_committed();
+    }
     Ok(replies)
 }

@@ -82,7 +82,10 @@ pub fn put(connection: &Connection, table: Table, item: &Item) -> Result<(), Fai
     statement.raw_bind_parameter(2, &item.key.sort)?;
     statement.raw_bind_parameter(3, codec::encode(item))?;
     for (parameter, name) in (4..).zip(&statements.copied) {
-        statement.raw_bind_parameter::<usize, _>(parameter, item.text(name))?;
+        match item.get(name) {
+            Some(Value::Number(number)) => statement.raw_bind_parameter::<usize, _>(parameter, number)?,
+            value => statement.raw_bind_parameter(parameter, value.and_then(Value::as_text))?,
+        }
     }
     statement.raw_execute()?;
     Ok(())

@@ -37,6 +37,11 @@ pub trait Backend: Debug + Send + Sync {
 
     /// How many writes one transaction can have. It is at least 100.
     fn max_transaction_writes(&self) -> usize;
+
+    /// Damage that has been met so far, in a database that can have any.
+    fn damage(&self) -> Option<StoreError> {
+        None
+    }
 }
 
 /// One change to one item. The modules that know the items' shapes make these.
@@ -141,14 +146,15 @@ impl Range {
 pub struct Scan {
     pub table: Table,
     pub after: Option<Key>,
-    /// How many items to read, before the filter.
+    /// About how many items to read.
     pub limit: Option<usize>,
-    pub filter: Option<Condition>,
+    /// Only the items with a TTL at or before this second.
+    pub lapsed_by: Option<i64>,
 }
 
 impl Scan {
     pub fn of(table: Table, after: Option<Key>) -> Self {
-        Self { table, after, limit: None, filter: None }
+        Self { table, after, limit: None, lapsed_by: None }
     }
 }
 

@@ -107,7 +107,13 @@ pub struct Changes<Summary> {
 
 impl Db {
     pub async fn commit(&self, change: Change) -> Result<Result<(), Conflict>, StoreError> {
-        let stamp = change.writes_to(SiteEntry::PARTITION).next().map(|_| put(&SiteEntry::Stamp)).transpose()?;
+        let site_writes: Vec<_> = change.writes_to(SiteEntry::PARTITION).collect();
+        if let Some(stamp) = self.stamp_with_trail(&site_writes).await?
+            && self.write(change.writes().cloned().chain([stamp]).collect()).await?.is_ok()
+        {
+            return Ok(Ok(()));
+        }
+        let stamp = site_writes.first().map(|_| put(&SiteEntry::Stamp)).transpose()?;
         let notes = notes(&change.places, change.now)?;
         let is_at_end = |place: &Place| place.created_at.duration_until(change.now) <= SLOW_CREATE;
         let needs_none = change.makes_link && change.places.iter().all(is_at_end) && !self.creates.is_due_a_note();

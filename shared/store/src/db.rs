@@ -47,6 +47,10 @@ impl Db {
         self.backend.max_transaction_writes()
     }
 
+    pub fn damage(&self) -> Option<StoreError> {
+        self.backend.damage()
+    }
+
     /// Reads to the end, a page at a time.
     pub fn pages(&self, range: Range) -> impl Stream<Item = Result<Vec<Item>, StoreError>> + Send + '_ {
         stream::try_unfold(Some(range), move |unread| async move {

@@ -14,7 +14,7 @@ use crate::{Condition, Cursor, Db, Item, Key, Page, StoreError, Table, Write};
 const MAX_QUERIES_PER_PAGE: usize = 4;
 const FILTERED_QUERY_ITEMS: usize = 1_000;
 /// No id is this long. DynamoDB would refuse the request, where "not found" is the right answer.
-const MAX_ID_BYTES: usize = 1_000;
+pub(crate) const MAX_ID_BYTES: usize = 1_000;
 
 pub trait Document: Serialize + DeserializeOwned {
     const PARTITION: &str;

@@ -8,6 +8,8 @@ pub enum StoreError {
     Unavailable(String),
     #[error("a stored item cannot be read or written: {0}")]
     Item(String),
+    #[error("{file} is damaged: {cause}. Run waypost admin repair")]
+    Damaged { file: String, cause: String },
     #[error(
         "this data has format version {found}, and this build of Waypost reads up to version {supported}: \
          upgrade Waypost"
@@ -20,13 +22,28 @@ impl StoreError {
         matches!(self, Self::Unavailable(_))
     }
 
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Damaged { .. })
+    }
+
     /// For whoever sent the request. The cause is for the log alone.
-    pub fn public_message(&self) -> &'static str {
+    pub fn public_message(&self) -> String {
         match self {
-            Self::Unavailable(_) => "the store is unavailable just now: try again",
-            Self::Item(_) => "something stored is damaged, and the server's log says what",
-            Self::NewerFormat { .. } => "a newer version of Waypost stored this, and the server must be upgraded",
+            Self::Unavailable(_) => "the store is unavailable just now: try again".into(),
+            Self::Item(_) => "something stored is damaged: an administrator should run waypost admin check".into(),
+            Self::Damaged { file, .. } => format!("{file} is damaged: an administrator must run waypost admin repair"),
+            Self::NewerFormat { .. } => {
+                "a newer version of Waypost stored this, and the server must be upgraded".into()
+            }
         }
+    }
+}
+
+/// For an answer that can go without the part that damage has taken.
+pub fn unless_damaged<T>(outcome: Result<T, StoreError>) -> Result<Option<T>, StoreError> {
+    match outcome {
+        Err(error) if error.is_damage() => Ok(None),
+        outcome => outcome.map(Some),
     }
 }
 

@@ -11,6 +11,9 @@ use crate::tables::TTL;
 use crate::{Condition, Db, Item, Key, StoreError, Table, Write};
 
 const WINDOW_MS: i64 = 60_000;
+/// A window that ends further off than this was begun before the clock was set back, and counts as over. The rest
+/// allows for the difference between two machines' clocks.
+const LONGEST_WINDOW_MS: i64 = WINDOW_MS + 5_000;
 /// A process draws this share of a limit at a time. A key at 500 a second then writes its counter 17 times a
 /// second, and each process that stops early strands a thousandth of the minute's allowance.
 const BLOCKS_PER_WINDOW: u32 = 1_000;
@@ -80,7 +83,7 @@ impl Limiter {
         }
         let block = self.blocks.get_or_insert_with(bucket, || Ok::<_, StoreError>(Arc::default()))?;
         let mut block = block.lock().await;
-        if block.limit != limit || block.window_ends_ms <= now_ms {
+        if block.limit != limit || !is_running(block.window_ends_ms, now_ms) {
             *block = Block { limit, ..Block::default() };
         }
         let Some(needed) = cost.checked_sub(block.left).filter(|needed| *needed > 0) else {
@@ -147,25 +150,29 @@ impl Limiter {
 
     async fn draw(&self, bucket: &str, limit: u32, count: u32, now_ms: i64) -> Result<Draw, StoreError> {
         for _ in 0..MAX_ATTEMPTS {
-            let has_room = Condition::Above(ENDS, now_ms).and(Condition::AtMost(USED, (limit - count).into()));
+            let runs = Condition::Above(ENDS, now_ms).and(Condition::AtMost(ENDS, now_ms + LONGEST_WINDOW_MS));
+            let has_room = runs.clone().and(Condition::AtMost(USED, (limit - count).into()));
             let counter = match self.add(bucket, count.into(), has_room).await? {
                 Ok(counter) => return Ok(Draw::Granted { ends_ms: read_counter(Some(counter)).1 }),
                 Err(counter) => read_counter(counter),
             };
-            if counter.1 > now_ms {
+            if is_running(counter.1, now_ms) {
                 return Ok(Draw::Short { left: limit.saturating_sub(counter.0), ends_ms: counter.1 });
             }
 
             let ends_ms = now_ms + WINDOW_MS;
             let window = Item::new(counter_key(bucket)).with(USED, i64::from(count)).with(ENDS, ends_ms);
-            let start = Write::put(Table::Scratch, window.with(TTL, ends_ms / 1_000 + 1))
-                .when(Condition::Absent.or(Condition::AtMost(ENDS, now_ms)));
+            let start = Write::put(Table::Scratch, window.with(TTL, ends_ms / 1_000 + 1)).when(!runs);
             if self.db.write(vec![start]).await?.is_ok() {
                 return Ok(Draw::Granted { ends_ms });
             }
         }
         Err(StoreError::Unavailable("a rate counter kept changing".to_owned()))
     }
+}
+
+fn is_running(ends_ms: i64, now_ms: i64) -> bool {
+    now_ms < ends_ms && ends_ms <= now_ms + LONGEST_WINDOW_MS
 }
 
 fn counter_key(bucket: &str) -> Key {

@@ -120,7 +120,7 @@ impl LinkWrites {
     }
 }
 
-fn put(key: &NameKey, record: &Record) -> Result<Write, StoreError> {
+pub(crate) fn put(key: &NameKey, record: &Record) -> Result<Write, StoreError> {
     let mut item = marked(encode(Key::new(key.as_str()), record)?, record);
     if let Record::Link(link) = record {
         listing::add_attributes(&mut item, link);

@@ -7,13 +7,17 @@ use waypost_domain::secret::random_base62;
 use waypost_domain::{Link, LinkId};
 
 use crate::backend::{AttributeChange, Update};
-use crate::{Condition, Db, Item, Key, StoreError, Table, Write};
+use crate::{Condition, Db, Item, Key, StoreError, Table, Write, unless_damaged};
 
 const SPENT: &str = "spent";
 /// The latest visits' ids. A retry whose first reply was lost finds its own here, and spends nothing more.
 const RECENT: &str = "recent";
 /// The set is cut back to half of this, which outlasts a retry at the rate that one item can be written.
 const MAX_RECENT: usize = 256;
+
+pub fn is_counter(key: &Key) -> bool {
+    key.sort == SPENT
+}
 
 fn key(link: &LinkId) -> Key {
     Key::sorted(format!("spent#{link}"), SPENT)
@@ -45,11 +49,28 @@ impl Db {
 
     /// How many clicks each link has spent, in order. The links must differ, and only limited ones cost a read.
     pub async fn spent_clicks(&self, links: &[impl Borrow<Link>]) -> Result<Vec<u64>, StoreError> {
+        Ok(self.counters(links).await?.into_iter().map(Option::unwrap_or_default).collect())
+    }
+
+    /// The same, with `None` for a link that has no counter.
+    pub async fn counters(&self, links: &[impl Borrow<Link>]) -> Result<Vec<Option<u64>>, StoreError> {
         let is_limited = |link: &Link| link.settings.max_clicks.is_some();
         let keys = links.iter().map(Borrow::borrow).filter(|link| is_limited(link)).map(|link| key(&link.id)).collect();
         let mut counters = self.get_many(Table::Stats, keys).await?.into_iter();
         let mut spent_of = |link: &Link| if is_limited(link) { counters.next()??.number(SPENT) } else { None };
-        Ok(links.iter().map(|link| spent_of(link.borrow()).unwrap_or(0).cast_unsigned()).collect())
+        Ok(links.iter().map(|link| spent_of(link.borrow()).map(i64::cast_unsigned)).collect())
+    }
+
+    /// For showing links. While the counters are damaged a limited link lets nobody through, and shows as used up.
+    pub async fn shown_spent_clicks(&self, links: &[impl Borrow<Link>]) -> Result<Vec<u64>, StoreError> {
+        let limits = || links.iter().map(|link| link.borrow().settings.max_clicks.unwrap_or(0)).collect();
+        Ok(unless_damaged(self.spent_clicks(links).await)?.unwrap_or_else(limits))
+    }
+
+    /// Never lowers a counter.
+    pub async fn raise_spent_clicks(&self, link: &LinkId, spent: u64) -> Result<(), StoreError> {
+        let counter = Write::put(Table::Stats, Item::new(key(link)).with(SPENT, spent.cast_signed()));
+        self.write(vec![counter.when(!Condition::Above(SPENT, spent.cast_signed()))]).await.map(|_| ())
     }
 
     /// Starts a link's counter at what it had spent elsewhere.

@@ -7,7 +7,7 @@ use crate::backend::Scan;
 use crate::format::versioned;
 use crate::jobs::Job;
 use crate::tables::TTL;
-use crate::{Condition, Db, Key, StoreError, Table, Write};
+use crate::{Condition, Db, Item, Key, StoreError, Table, Write};
 
 /// Replaces any earlier one for the link.
 pub fn retention_timer(link: &LinkId, due: Timestamp) -> Write {
@@ -40,13 +40,17 @@ impl Db {
         for table in Table::ALL.into_iter().filter(|table| table.has_ttl()) {
             let mut after = None;
             loop {
-                let page = self.scan(Scan { filter: Some(has_lapsed.clone()), ..Scan::of(table, after) }).await?;
-                for item in page.items {
+                let page = self.scan(Scan { lapsed_by: Some(now.as_second()), ..Scan::of(table, after) }).await?;
+                let removal = |item: Item| {
                     let job = job_of(&item.key.partition).filter(|_| table == Table::Timers);
                     let mut writes = vec![Write::delete(table, item.key).when(has_lapsed.clone())];
                     writes.extend(job.map(|job| job.queue(now)).transpose()?);
-                    // Refused if the item has just been given a new TTL.
-                    _ = self.write(writes).await?;
+                    Ok(writes)
+                };
+                let removals = page.items.into_iter().map(removal).collect::<Result<Vec<_>, StoreError>>()?;
+                for some in removals.chunks(self.max_transaction_writes()) {
+                    // One is refused if its item has just been given a new TTL.
+                    self.backend.transact(some.to_vec()).await?;
                 }
                 after = page.last;
                 if after.is_none() {

@@ -1,5 +1,6 @@
 //! Conditional writes, alone or as one transaction, that succeed once even when a reply is lost.
 
+use serde::{Deserialize, Serialize};
 use waypost_domain::secret::random_base62;
 
 use crate::backend::{Action, Range};
@@ -13,7 +14,7 @@ const WRITE_ID: &str = "writeId";
 const DELETES_AT_ONCE: usize = 8;
 
 /// Names the state of an item as it was read, so that a write can require that it is unchanged.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revision(String);
 
 impl Revision {

@@ -87,7 +87,7 @@ impl Operation {
         let request =
             client.request(self.method.clone(), &format!("{path}?{}{}", self.query, team.unwrap_or_default()));
         let Some(mut body) = self.body.clone() else { return request.await };
-        if self.scopes == ["create"] && victim["team"].is_string() {
+        if (self.scopes == ["create"] || self.template == "/v1/erasures") && victim["team"].is_string() {
             let holder = if self.template.ends_with("/bulk") { &mut body["items"][0] } else { &mut body };
             holder["team"] = victim["team"].clone();
         }

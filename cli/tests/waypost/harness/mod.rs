@@ -22,7 +22,7 @@ use waypost_store::Db;
 
 pub use self::client::{Client, IPHONE, PREVIEWER, Reply, Request};
 pub use self::process::{Home, Process, waypost};
-pub use self::terminal::Terminal;
+pub use self::terminal::{Printed, Terminal};
 
 /// `scripts/check-api` looks for this in the log and the data folder.
 pub const PASSWORD: &str = "a password to keep out of storage";

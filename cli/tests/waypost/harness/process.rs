@@ -65,6 +65,11 @@ pub struct Process {
 impl Process {
     /// Its log is added to `log`, which must be outside `data`.
     pub fn serve(data: &Path, log: &Path, arguments: &[&str]) -> Self {
+        Self::try_to_serve(data, log, arguments).unwrap_or_else(|| panic!("{}", std::fs::read_to_string(log).unwrap()))
+    }
+
+    /// `None` if it refuses to start.
+    pub fn try_to_serve(data: &Path, log: &Path, arguments: &[&str]) -> Option<Self> {
         let mut child = waypost()
             .args(["serve", "--listen", "127.0.0.1:0", "--data"])
             .arg(data)
@@ -76,11 +81,14 @@ impl Process {
         let mut output = BufReader::new(child.stdout.as_mut().unwrap());
         let mut welcome = String::new();
         while !welcome.contains("curl ") && !welcome.contains("Dashboard: ") {
-            assert!(output.read_line(&mut welcome).unwrap() > 0, "{}", std::fs::read_to_string(log).unwrap());
+            if output.read_line(&mut welcome).unwrap() == 0 {
+                assert_eq!(child.wait().unwrap().code(), Some(1));
+                return None;
+            }
         }
         let address = welcome.lines().next().unwrap().rsplit(' ').next().unwrap();
         let client = Client::new(&format!("http://{address}"), None);
-        Self { child, welcome, client }
+        Some(Self { child, welcome, client })
     }
 
     /// The key that a first start printed.
@@ -90,6 +98,14 @@ impl Process {
 
     pub fn id(&self) -> u32 {
         self.child.id()
+    }
+
+    /// `field` is `RssAnon` for now, or `VmHWM` for the peak.
+    #[cfg(target_os = "linux")]
+    pub fn megabytes(&self, field: &str) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap();
+        line.trim().trim_end_matches(" kB").parse::<u64>().unwrap() / 1024
     }
 
     /// Stops it cleanly.

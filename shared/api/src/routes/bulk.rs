@@ -1,11 +1,13 @@
 //! Up to 1,000 links in one request.
 
+use std::collections::BTreeMap;
+
 use axum::body::Body;
 use axum::extract::State;
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 use waypost_domain::Invalid;
@@ -75,6 +77,7 @@ pub async fn create_links(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<BulkResults>, Problem> {
+    let caller = caller.in_turn(&app).await;
     let body = read_body(body, MAX_BODY_BYTES).await?;
     let key = idempotency(&caller, &headers, "bulk create", &body)?;
     Ok(present(app.links.create_links(&caller, parse_items(&body, |item| parse_json(item))?, key.as_ref()).await?))
@@ -90,6 +93,7 @@ pub async fn edit_links(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<BulkResults>, Problem> {
+    let caller = caller.in_turn(&app).await;
     let body = read_body(body, MAX_BODY_BYTES).await?;
     let key = idempotency(&caller, &headers, "bulk edit", &body)?;
     Ok(present(app.links.edit_links(&caller, parse_items(&body, parse_targeted_patch)?, key.as_ref()).await?))
@@ -103,6 +107,7 @@ pub async fn delete_links(
     caller: Authorized,
     body: Body,
 ) -> Result<Json<BulkResults>, Problem> {
+    let caller = caller.in_turn(&app).await;
     let body = read_body(body, MAX_BODY_BYTES).await?;
     Ok(present(app.links.delete_links(&caller, parse_items(&body, parse_target)?).await?))
 }
@@ -124,11 +129,11 @@ fn parse_target(item: &[u8]) -> Result<LinkAddress, Invalid> {
 }
 
 fn parse_targeted_patch(item: &[u8]) -> Result<(LinkAddress, LinkPatch), Invalid> {
-    let fields = parse_json::<Map<String, Value>>(item)?.into_iter();
-    let (target, patch): (Map<_, _>, Map<_, _>) =
-        fields.partition(|(name, _)| matches!(&**name, "id" | "code" | "domain"));
-    let text = |fields| Value::Object(fields).to_string();
-    Ok((parse_target(text(target).as_bytes())?, parse_json(text(patch).as_bytes())?))
+    // The values stay text, since as a tree they could take a hundred times the room.
+    let fields: BTreeMap<String, &RawValue> = parse_json(item)?;
+    let (target, patch) = fields.into_iter().partition(|(name, _)| matches!(&**name, "id" | "code" | "domain"));
+    let text = |fields: BTreeMap<_, _>| serde_json::to_vec(&fields).unwrap_or_default();
+    Ok((parse_target(&text(target))?, parse_json(&text(patch))?))
 }
 
 fn present(results: Items<LinkView>) -> Json<BulkResults> {

@@ -1,6 +1,7 @@
 //! What the service says about itself.
 
 use axum::extract::State;
+use http::StatusCode;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -18,7 +19,11 @@ pub struct Health {
 /// Check that the store can be read
 #[utoipa::path(get, path = "/health", tag = "Service", responses((status = 200, description = "Healthy", body = Health)))]
 pub async fn get_health(State(app): State<App>) -> Result<Json<Health>, Problem> {
-    app.check_health().await?;
+    // What load balancers and monitors expect of a service that is unwell.
+    app.check_health().await.map_err(|error| match error.is_damage() {
+        true => Problem::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()),
+        false => error.into(),
+    })?;
     Ok(Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") }))
 }
 

@@ -27,6 +27,7 @@ pub async fn import_links(
     caller: Authorized,
     body: Body,
 ) -> Result<Json<ImportResults>, Problem> {
+    let caller = caller.in_turn(&app).await;
     Ok(Json(app.transfer.import(&caller, read_batch(body).await?, Interface::Command).await?))
 }
 

@@ -19,7 +19,6 @@ use waypost_store::erasure::Erasure;
 pub use self::progress::Progress;
 use crate::erase::Eraser;
 use crate::recent::Recent;
-use crate::segment::Segment;
 use crate::team::TeamSegments;
 use crate::{ClickIndex, ROOT};
 
@@ -57,9 +56,11 @@ impl Upkeep {
         })
     }
 
-    /// Has the whole archive indexed anew, as after a restore has added to it.
+    /// Has the whole archive indexed anew, and every team swept, as after a restore or a repair.
     pub async fn start_over(archive: &Archive) -> Result<()> {
-        Ok(archive.objects().delete(&Progress::key()).await?)
+        let files = Files::uncached(archive.clone());
+        let kept_from = Progress::read(&files).await?.kept_from;
+        files.put_value(&Progress::key(), &Progress { kept_from, ..Progress::default() }).await
     }
 
     /// If the outcome is that a team's segments are damaged, the next run makes them again from the archive.
@@ -67,7 +68,7 @@ impl Upkeep {
         if outcome.as_ref().is_err_and(|error| error.is_damage() || error.is_missing_file()) {
             self.progress.index_again_from(Hour::containing(0));
             self.save_progress().await?;
-            self.files.put_manifest(&team_folder(ROOT, team), &Vec::<Segment>::new()).await?;
+            self.files.empty(&team_folder(ROOT, team)).await?;
         }
         outcome
     }
@@ -75,6 +76,12 @@ impl Upkeep {
     /// Compacts the hours that have new files, and deletes those that ended by `oldest_kept`.
     /// An hour that fails stops no other.
     pub async fn tidy_archive(&mut self, oldest_kept: Timestamp) -> Result<()> {
+        let before = match self.progress.kept_from {
+            Some(hour) => hour,
+            None => self.files.archive.first_hour().await?.unwrap_or(Hour::containing(self.now.as_millisecond())),
+        };
+        self.progress.kept_from = Some(before.max(Hour::containing(oldest_kept.as_millisecond())));
+        self.save_progress().await?;
         let mut outcome = self.files.archive.expire(oldest_kept).await;
         for hour in self.progress.untidy.clone().into_iter().rev().take_while(|_| Instant::now() < self.deadline) {
             match self.files.archive.compact(hour).await {
@@ -96,12 +103,12 @@ impl Upkeep {
         self.progress.swept_up_to.as_ref() < Some(team)
     }
 
-    /// Drops a team's clicks from before `oldest_kept`, and merges what a finished month has left.
+    /// Drops the same hours of a team's clicks as [`Self::tidy_archive`] does, and merges what a finished month has left.
     pub async fn sweep(&mut self, team: &TeamId, oldest_kept: Timestamp) -> Result<()> {
         self.progress.swept_up_to = Some(team.clone());
         let sweep = async {
             let mut segments = TeamSegments::read(&self.files, team).await?;
-            segments.drop_before(oldest_kept).await?;
+            segments.drop_before(Hour::containing(oldest_kept.as_millisecond())).await?;
             segments.merge(self.now).await?;
             segments.save_and_clear().await
         };

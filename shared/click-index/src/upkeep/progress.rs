@@ -15,6 +15,8 @@ use crate::ROOT;
 pub struct Progress {
     /// From here on, the archive can have clicks that are in no segment and were never in the inbox.
     pub unindexed_from: Option<Hour>,
+    /// From here on, the archive should have every click.
+    pub kept_from: Option<Hour>,
     /// When the archive was first indexed, until it has had a second look.
     pub(super) upgraded_at: Option<Timestamp>,
     /// Hours that have had new files since they were compacted.
@@ -25,18 +27,22 @@ pub struct Progress {
     pub(super) swept_up_to: Option<TeamId>,
 }
 
+impl Default for Progress {
+    fn default() -> Self {
+        let (unindexed_from, untidy) = (Some(Hour::containing(0)), BTreeSet::new());
+        Self { unindexed_from, kept_from: None, upgraded_at: None, untidy, swept_on: None, swept_up_to: None }
+    }
+}
+
 impl Progress {
     pub(super) fn key() -> String {
         format!("{ROOT}progress")
     }
 
     pub async fn read(files: &Files) -> Result<Self> {
-        let unindexed_from = Some(Hour::containing(0));
-        let start =
-            Self { unindexed_from, upgraded_at: None, untidy: BTreeSet::new(), swept_on: None, swept_up_to: None };
         match files.value(&Self::key()).await {
-            Err(error) if error.is_damage() => Ok(start),
-            stored => Ok(stored?.unwrap_or(start)),
+            Err(error) if error.is_damage() => Ok(Self::default()),
+            stored => Ok(stored?.unwrap_or_default()),
         }
     }
 

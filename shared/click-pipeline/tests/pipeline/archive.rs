@@ -56,8 +56,10 @@ async fn pages_give_each_click_once_before_and_after_compaction() {
             is_wanted: &|_, _| true,
         };
         let mut found = Vec::new();
-        while let page @ [.., (last, _)] = &rig.archive.search(hour, search).await.unwrap()[..] {
-            found.extend(page.iter().map(|(position, _)| (position.at_ms, position.id)));
+        while let page = rig.archive.search(hour, search).await.unwrap().clicks
+            && let Some((last, _)) = page.first_key_value()
+        {
+            found.extend(page.keys().rev().map(|position| (position.at_ms, position.id)));
             search.before = *last;
         }
         assert_eq!(found, expected);
@@ -94,15 +96,14 @@ async fn a_search_beside_compaction_misses_nothing() {
 async fn maintenance_expires_old_hours_and_a_damaged_file_stops_no_other() {
     let rig = Rig::new();
     rig.keep_up(time(NINE), 2).await.unwrap();
-    for at_ms in [-DAY_MS, -1, 0, 1, DAY_MS, DAY_MS + 1].map(|offset| ms(NINE) + offset) {
+    for at_ms in [-DAY_MS, -1, 0, 1, DAY_MS, DAY_MS + 1, DAY_MS + 2].map(|offset| ms(NINE) + offset) {
         rig.index().store(&batch(&[click("a", at_ms)])).await.unwrap();
     }
     rig.archive.set_aside(time("2031-02-01T00:00:00Z"), &[b"old"]).await.unwrap();
     rig.archive.set_aside(time(NINE), &[b"new", b"\xff"]).await.unwrap();
     std::fs::write(&rig.files("archive/clicks/day=2031-03-02")[0], "not Parquet at all").unwrap();
 
-    let outcome = rig.keep_up(time("2031-03-03T09:30:00Z"), 2).await;
-    assert!(outcome.is_err());
+    rig.keep_up(time("2031-03-03T09:30:00Z"), 2).await.unwrap();
     assert!(!rig.folder.path().join("archive/clicks/day=2031-02-28").exists());
     assert_eq!(rig.files("archive/clicks/day=2031-03-01").len(), 1);
     assert_eq!(rig.archived("a", ms(NINE)).await.len(), 2);

@@ -64,6 +64,49 @@ async fn clicks_wait_in_the_log_while_the_store_fails_even_past_a_torn_frame() {
 }
 
 #[tokio::test]
+async fn a_flipped_bit_costs_one_frame_which_is_set_aside() {
+    for byte in [0, 3, 5, 40] {
+        let rig = Rig::new();
+        rig.faults.set(|_| Some(Fault::Fail));
+        let in_the_way = rig.folder.path().join("archive");
+        fs::write(&in_the_way, "").unwrap();
+        let pipeline = start(&rig).unwrap();
+        let length = || segments(&rig).first().map_or(0, |segment| segment.metadata().unwrap().len());
+        let mut starts = Vec::new();
+        for _ in 0..3 {
+            starts.push(length());
+            pipeline.record(&click("a", at()));
+            while length() < starts[starts.len() - 1] + 50 {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        }
+        pipeline.shutdown().await;
+        let mut bytes = fs::read(&segments(&rig)[0]).unwrap();
+        bytes[starts[1] as usize + byte] ^= 4;
+        fs::write(&segments(&rig)[0], &bytes).unwrap();
+
+        rig.faults.clear();
+        fs::remove_file(in_the_way).unwrap();
+        run(&rig, 0).await;
+        assert_eq!(counted_and_archived(&rig).await, (2, 2));
+        let set_aside = fs::read_to_string(&rig.files("archive/unreadable")[0]).unwrap();
+        assert_eq!(set_aside.trim().len() as u64, 2 * (starts[2] - starts[1]));
+    }
+}
+
+#[tokio::test]
+async fn without_its_progress_the_log_is_read_again_and_counted_once() {
+    let rig = Rig::new();
+    let in_the_way = rig.folder.path().join("archive");
+    fs::write(&in_the_way, "").unwrap();
+    run(&rig, 60).await;
+    fs::remove_file(in_the_way).unwrap();
+    fs::remove_file(rig.folder.path().join(FOLDER).join("progress.json")).unwrap();
+    run(&rig, 1).await;
+    assert_eq!(counted_and_archived(&rig).await, (61, 61));
+}
+
+#[tokio::test]
 async fn a_crash_before_progress_is_saved_counts_nothing_twice() {
     let rig = Rig::new();
     run(&rig, 0).await;
@@ -163,6 +206,6 @@ async fn a_log_of_a_newer_format_is_refused() {
     let rig = Rig::new();
     run(&rig, 0).await;
     let path = rig.folder.path().join(FOLDER).join("progress.json");
-    fs::write(&path, fs::read_to_string(&path).unwrap().replace(r#""format":1"#, r#""format":2"#)).unwrap();
-    assert!(start(&rig).err().unwrap().to_string().contains("format version 2"));
+    fs::write(&path, fs::read_to_string(&path).unwrap().replace(r#""format":2"#, r#""format":3"#)).unwrap();
+    assert!(start(&rig).err().unwrap().to_string().contains("format version 3"));
 }

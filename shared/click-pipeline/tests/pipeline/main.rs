@@ -5,6 +5,7 @@ mod counting;
 mod gathering;
 mod log;
 mod reading;
+mod repair;
 mod rig;
 mod simulation;
 mod uniques;

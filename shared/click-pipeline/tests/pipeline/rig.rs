@@ -94,13 +94,8 @@ impl Rig {
             limit: usize::MAX,
             is_wanted: &|_, _| true,
         };
-        self.archive
-            .search(Hour::containing(at_ms), search)
-            .await
-            .unwrap()
-            .into_iter()
-            .map(|(_, click)| click)
-            .collect()
+        let found = self.archive.search(Hour::containing(at_ms), search).await.unwrap();
+        found.clicks.into_values().rev().collect()
     }
 
     /// Every file under one of the data folder's folders.

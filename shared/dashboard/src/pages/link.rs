@@ -25,7 +25,8 @@ use crate::session::Session;
 struct LinkPage<'a> {
     session: &'a Session,
     link: LinkView,
-    figures: Figures,
+    /// Or else what damage keeps them back. The link can still be copied and edited.
+    figures: Result<Figures>,
 }
 
 #[derive(Template)]
@@ -51,7 +52,11 @@ struct HistoryRow {
 
 pub async fn show(Path(id): Path<String>, session: Session) -> Page {
     let link = session.app.links.link(&session.caller, &LinkAddress::of(&id)).await?;
-    let figures = Figures::read(&session, Subject::Link(LinkAddress::of(&id))).await?;
+    let figures = Figures::read(&session, Subject::Link(LinkAddress::of(&id))).await;
+    let figures = match figures {
+        Err(error) if !error.is_damage() => return Err(error.into()),
+        figures => figures,
+    };
     session.render(&LinkPage { session: &session, link, figures })
 }
 

@@ -24,7 +24,7 @@ struct Links<'a> {
     domains: Vec<DomainView>,
     made: Option<LinkView>,
     deleted: Option<LinkView>,
-    rows: Vec<(LinkView, u64)>,
+    rows: Vec<(LinkView, Option<u64>)>,
     next_cursor: Option<String>,
     statuses: &'static [Status],
     is_filtered: bool,

@@ -14,6 +14,7 @@ use waypost_domain::Invalid;
 use waypost_link_files::{DateRules, Field, Interface, Limits, Options};
 use waypost_service::App;
 use waypost_service::transfer::{ExportQuery, UPLOAD_LIMITS, Upload};
+use waypost_service::turns::Work;
 
 use crate::failure::Failure;
 use crate::fields::{Fields, between_commas};
@@ -52,6 +53,7 @@ pub async fn read_file(State(app): State<App>, request: Request) -> Page {
 /// The same as `POST /v1/imports`, for a browser that is signed in.
 pub async fn import_batch(State(app): State<App>, request: Request) -> Page {
     let (session, body) = signed_in(&app, request).await?;
+    let _turn = app.turns().take(&session.caller, Work::Bulk).await;
     let results = async {
         Ok::<_, Problem>(Json(app.transfer.import(&session.caller, read_batch(body).await?, Interface::Page).await?))
     };

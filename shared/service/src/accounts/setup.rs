@@ -4,6 +4,7 @@ use waypost_domain::secret::{self, VisitorKey};
 use waypost_domain::{Account, Action, ApiKey, Event, Principal, Resource, Role, authorize};
 use waypost_store::Change;
 use waypost_store::documents::put;
+use waypost_store::keys::new_key;
 use waypost_store::site::SiteEntry;
 
 use super::Accounts;
@@ -70,7 +71,7 @@ impl Accounts {
         let permit = authorize(Principal::System, Action::Operate, Resource::Any)?;
         let api_key = key.unwrap_or_else(|| secret::generate("wp"));
         let stored = ApiKey::new(&api_key, account, "Made on the command line".to_owned(), self.context.now());
-        let change = self.context.change(&permit, Event::KeyCreated(stored.clone()))?.with([put(&stored)?]);
+        let change = self.context.change(&permit, Event::KeyCreated(stored.clone()))?.with(new_key(&stored)?);
         let invite_url = invitation::make(&self.context, account);
         account.invitation_is_rescue = true;
         Ok((FirstAccess { email: account.email.clone(), api_key, invite_url }, change))

@@ -11,6 +11,7 @@ use waypost_domain::{
 };
 use waypost_store::Write;
 use waypost_store::documents::{Stored, delete, put, unchanged};
+use waypost_store::keys::new_key;
 use waypost_store::records::{EmailClaim, IdentityClaim};
 
 use super::Accounts;
@@ -133,7 +134,7 @@ impl Accounts {
                 Role::Member => {}
                 Role::Admin => key.scopes = caller.scopes(),
             }
-            writes.push(put(&key.made_by(caller))?.if_absent());
+            writes.extend(new_key(&key.made_by(caller))?);
         } else {
             invite_url = Some(invitation::make(&self.context, &mut account));
         }

@@ -1,8 +1,11 @@
 //! Many creates, edits or deletes in one call. Each item succeeds or fails alone.
 
 use std::collections::HashSet;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures::stream::{self, StreamExt};
+use jiff::SignedDuration;
 use waypost_domain::{Action, Caller, Resource};
 
 use super::{Idempotency, LinkAddress, LinkPatch, LinkView, Links, NewLink};
@@ -12,6 +15,20 @@ use crate::{Error, Result};
 pub const MAX_BULK_ITEMS: usize = waypost_link_files::batch::MAX_ITEMS;
 /// Enough to hide the store's latency, and few enough to leave it free for others.
 pub(crate) const ITEMS_AT_ONCE: usize = 16;
+
+/// No item is started once a request has gone past either.
+#[derive(Clone, Copy)]
+struct Limits {
+    time: SignedDuration,
+    reply_bytes: usize,
+}
+
+/// A function has 29 s and can send 6 MB. Hashing 1,000 passwords would take it minutes.
+const ON_A_STACK: Limits = Limits { time: SignedDuration::from_secs(20), reply_bytes: 5 << 20 };
+const LOCAL: Limits = Limits { time: SignedDuration::MAX, reply_bytes: 8 << 20 };
+const NOT_STARTED: Error = Error::Unavailable(
+    "this item was not started, since the request had reached its limit of time or of size: send it in another",
+);
 
 /// An item that could not be parsed keeps its place, as its error.
 pub type Items<T> = Vec<Result<T>>;
@@ -26,10 +43,11 @@ impl Links {
         self.admit_bulk(caller, Action::CreateLink, items.len(), key).await?;
         let names =
             |new: &NewLink| new.custom_alias.iter().chain(new.extra_aliases.iter().flatten()).cloned().collect();
-        Ok(each(items, names, |index, new| async move {
-            self.create_link(caller, new, key.map(|key| key.item(index)).as_ref()).await
-        })
-        .await)
+        Ok(self
+            .each(items, names, |index, new| async move {
+                self.create_link(caller, new, key.map(|key| key.item(index)).as_ref()).await
+            })
+            .await)
     }
 
     pub async fn edit_links(
@@ -39,20 +57,21 @@ impl Links {
         key: Option<&Idempotency>,
     ) -> Result<Items<LinkView>> {
         self.admit_bulk(caller, Action::EditLink, items.len(), key).await?;
-        Ok(each(
-            items,
-            |(address, _)| vec![address.code.clone()],
-            |index, (address, patch)| async move {
-                self.edit_link(caller, &address, &patch, key.map(|key| key.item(index)).as_ref()).await
-            },
-        )
-        .await)
+        Ok(self
+            .each(
+                items,
+                |(address, _)| vec![address.code.clone()],
+                |index, (address, patch)| async move {
+                    self.edit_link(caller, &address, &patch, key.map(|key| key.item(index)).as_ref()).await
+                },
+            )
+            .await)
     }
 
     pub async fn delete_links(&self, caller: &Caller, items: Items<LinkAddress>) -> Result<Items<LinkView>> {
         self.admit_bulk(caller, Action::EditLink, items.len(), None).await?;
         let names = |address: &LinkAddress| vec![address.code.clone()];
-        Ok(each(items, names, |_, address| async move { self.delete_link(caller, &address).await }).await)
+        Ok(self.each(items, names, |_, address| async move { self.delete_link(caller, &address).await }).await)
     }
 
     async fn admit_bulk(&self, caller: &Caller, action: Action, count: usize, key: Option<&Idempotency>) -> Result<()> {
@@ -64,33 +83,49 @@ impl Links {
             None => Ok(()),
         }
     }
+
+    /// Runs items side by side, except that one which shares a name with an earlier one waits for it.
+    async fn each<T, Work: Future<Output = Result<LinkView>>>(
+        &self,
+        items: Items<T>,
+        names: impl Fn(&T) -> Vec<String>,
+        work: impl Fn(usize, T) -> Work,
+    ) -> Items<LinkView> {
+        let (clock, limits) =
+            (&self.context.clock, if self.context.config.buffers_responses { ON_A_STACK } else { LOCAL });
+        let (started, reply_bytes) = (clock.running_time(), &AtomicUsize::new(0));
+        let within_limits = |index, item| {
+            let work = &work;
+            async move {
+                if clock.running_time() - started > limits.time || reply_bytes.load(Relaxed) > limits.reply_bytes {
+                    return (index, Err(NOT_STARTED));
+                }
+                let result = Box::pin(work(index, item)).await;
+                let bytes = result.as_ref().map_or(0, |link| serde_json::to_vec(link).map_or(0, |json| json.len()));
+                reply_bytes.fetch_add(bytes, Relaxed);
+                (index, result)
+            }
+        };
+
+        let mut seen = HashSet::new();
+        let (mut results, mut independent, mut repeats) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, item) in items.into_iter().enumerate() {
+            match item {
+                Ok(item) => {
+                    let repeated = names(&item).iter().filter(|name| !seen.insert(name.to_lowercase())).count();
+                    if repeated == 0 { &mut independent } else { &mut repeats }.push(within_limits(index, item));
+                }
+                Err(error) => results.push((index, Err(error))),
+            }
+        }
+        for (pending, at_once) in [(independent, ITEMS_AT_ONCE), (repeats, 1)] {
+            results.extend(stream::iter(pending).buffer_unordered(at_once).collect::<Vec<_>>().await);
+        }
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
 }
 
 pub fn check_count(count: usize) -> Result<()> {
     if count > MAX_BULK_ITEMS { Err(Error::invalid("items", "is over the limit of 1,000 a request")) } else { Ok(()) }
-}
-
-/// Runs items side by side, except that one which shares a name with an earlier one waits for it.
-async fn each<T, Work: Future<Output = Result<LinkView>>>(
-    items: Items<T>,
-    names: impl Fn(&T) -> Vec<String>,
-    work: impl Fn(usize, T) -> Work,
-) -> Items<LinkView> {
-    let mut seen = HashSet::new();
-    let (mut results, mut independent, mut repeats) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, item) in items.into_iter().enumerate() {
-        match item {
-            Ok(item) => {
-                let repeated = names(&item).iter().filter(|name| !seen.insert(name.to_lowercase())).count();
-                let running = Box::pin(work(index, item));
-                if repeated == 0 { &mut independent } else { &mut repeats }.push(async move { (index, running.await) });
-            }
-            Err(error) => results.push((index, Err(error))),
-        }
-    }
-    for (pending, at_once) in [(independent, ITEMS_AT_ONCE), (repeats, 1)] {
-        results.extend(stream::iter(pending).buffer_unordered(at_once).collect::<Vec<_>>().await);
-    }
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

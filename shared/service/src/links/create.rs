@@ -41,7 +41,7 @@ impl Links {
             settings.extra_aliases = self.extra_aliases(caller, &domain, alias.as_ref(), &[], extra).await?;
             let draw = if new.unguessable == Some(true) { Name::generate_unguessable } else { Name::generate };
             let (now, redraw) = (self.context.now(), alias.is_none().then_some(draw));
-            new.options().apply(&mut settings, now).await?;
+            self.apply(caller, &new.options(), &mut settings).await?;
 
             let maker = Maker { account: caller.account.id.clone(), team };
             let link = Link::new(domain, alias.unwrap_or_else(draw), settings, maker, now);

@@ -49,7 +49,7 @@ impl Links {
         }
 
         let mut settings = link.settings.clone();
-        patch.apply(&mut settings, self.context.now()).await?;
+        self.apply(caller, patch, &mut settings).await?;
         if let Some(texts) = &patch.extra_aliases {
             let (texts, current) = (texts.as_deref().unwrap_or_default(), &link.settings.extra_aliases);
             settings.extra_aliases = self.extra_aliases(caller, &link.domain, Some(&link.code), current, texts).await?;

@@ -107,7 +107,8 @@ impl Links {
         let tombstone = LinkWrites::replace(stored, &Record::Tombstone(Tombstone::of(link, status)))?;
         let change = self.context.change(permit, Event::LinkErased(link.id.clone()))?.with_link(tombstone);
         self.context.commit_change(change.with(clicks.as_ref().map(put).transpose()?)).await?;
-        self.erase_traces(&link.id).await
+        // The change has queued a job that does the same, until damaged counts are repaired.
+        self.erase_traces(&link.id).await.or_else(|error| if error.is_damage() { Ok(()) } else { Err(error) })
     }
 
     pub(crate) async fn erase_traces(&self, link: &LinkId) -> Result<()> {

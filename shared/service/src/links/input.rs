@@ -5,10 +5,12 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use waypost_domain::settings::{parse_external_id, parse_rules, parse_tags, parse_title, parse_variants};
 use waypost_domain::targeting::{RuleText, VariantText};
-use waypost_domain::{Destination, Invalid, RedirectType, Settings};
+use waypost_domain::{Caller, Destination, Invalid, RedirectType, Settings};
 use waypost_passwords as passwords;
 
+use super::Links;
 use crate::fields::given;
+use crate::turns::Work;
 
 /// A link's password is shared, and often a PIN. The limit on guesses is what protects it.
 const MIN_LINK_PASSWORD_CHARACTERS: usize = 1;
@@ -119,8 +121,8 @@ impl LinkPatch {
         *self == retag && retag != Self::default()
     }
 
-    /// Applies everything but `extra_aliases`, which depends on who is asking.
-    pub(super) async fn apply(&self, settings: &mut Settings, now: Timestamp) -> Result<(), Invalid> {
+    /// Applies everything but the password and `extra_aliases`.
+    fn apply(&self, settings: &mut Settings, now: Timestamp) -> Result<(), Invalid> {
         if let Some(url) = &self.long_url {
             settings.long_url = Destination::parse("longUrl", url)?;
         }
@@ -152,8 +154,22 @@ impl LinkPatch {
         if let Some(added) = &self.add_tags {
             settings.tags = parse_tags(&[&settings.tags[..], added].concat())?;
         }
-        match &self.password {
+        Ok(())
+    }
+}
+
+impl Links {
+    /// Applies everything but `extra_aliases`, which depends on the link's names.
+    pub(super) async fn apply(
+        &self,
+        caller: &Caller,
+        patch: &LinkPatch,
+        settings: &mut Settings,
+    ) -> Result<(), Invalid> {
+        patch.apply(settings, self.context.now())?;
+        match &patch.password {
             Some(Some(password)) => {
+                let _turn = self.context.turns.take(caller, Work::Hashing).await;
                 settings.password = Some(passwords::hash("password", password, MIN_LINK_PASSWORD_CHARACTERS).await?);
             }
             Some(None) => settings.password = None,

@@ -17,6 +17,7 @@ use waypost_store::listing::id_at;
 use super::Links;
 use super::bulk::ITEMS_AT_ONCE;
 use crate::error::again_if_replaced;
+use crate::turns::Work;
 use crate::{Error, List, Paging, Result};
 
 /// A request, or one run of the job, changes this many links or works for this long, and leaves the rest to a job.
@@ -61,6 +62,7 @@ impl Links {
     pub async fn tags(&self, caller: &Caller, team: Option<&str>, paging: &Paging) -> Result<List<Tag>> {
         let team = &self.context.directory.team_in_view(caller, team).await?;
         let (cursor, limit) = paging.parse()?;
+        let _turn = self.context.turns.take(caller, Work::Reading).await;
         let tags = again_if_replaced(|| async move {
             let (catalog, mut filter) = (self.context.catalog.open(team, self.context.now()).await?, Filter::default());
             self.check_size(&catalog, &filter.within)?;

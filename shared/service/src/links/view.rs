@@ -128,7 +128,7 @@ impl Links {
     /// The links must differ.
     pub(crate) async fn views(&self, links: &[Arc<Link>]) -> Result<Vec<LinkView>> {
         let (site, now) = (self.context.site().await?, self.context.now());
-        let spent = self.context.db.spent_clicks(links).await?;
+        let spent = self.context.db.shown_spent_clicks(links).await?;
         Ok(links.iter().zip(spent).map(|(link, spent)| LinkView::of(link, &site, spent, now)).collect())
     }
 }

@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::error::again_if_replaced;
 use crate::links::{LinkView, Links};
 use crate::stats::{Question, Stats};
+use crate::turns::Work;
 use crate::{List, Result};
 
 #[derive(Clone)]
@@ -29,6 +30,7 @@ impl Search {
     /// Newest first unless it is sorted, after the link whose name is exactly `q`.
     pub async fn links(&self, caller: &Caller, query: &LinkQuery) -> Result<List<LinkView>> {
         let (question, limit) = (&Question::default(), query.paging().limit()?);
+        let _turn = self.context.turns.take(caller, Work::Reading).await;
         again_if_replaced(|| async move {
             self.listing(caller, query, question, Purpose::List).await?.page(caller, limit).await
         })

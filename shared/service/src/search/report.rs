@@ -14,6 +14,7 @@ use crate::error::again_if_replaced;
 use crate::links::LinkView;
 use crate::stats::csv::{Csv, CsvPage};
 use crate::stats::{Coverage, Question};
+use crate::turns::Work;
 
 /// Two busy years of one link's ledger take 2 MB while they are read.
 const LEDGERS_AT_ONCE: usize = 25;
@@ -83,6 +84,7 @@ impl Search {
         question: &Question,
         limit: usize,
     ) -> Result<Report> {
+        let _turn = self.context.turns.take(caller, Work::Reading).await;
         again_if_replaced(|| async move {
             let mut listing = self.listing(caller, query, question, Purpose::Report).await?;
             let page = listing.page(caller, limit).await?;

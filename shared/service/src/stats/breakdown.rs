@@ -17,6 +17,7 @@ use super::shares::{Namer, OTHER};
 use super::{Coverage, Inquiry, LedgerUse, Question, Reading, Share, Stats, Subject};
 use crate::error::again_if_replaced;
 use crate::paging::{Rank, sort_least};
+use crate::turns::Work;
 use crate::{Paging, Result};
 
 /// Up to this many links are fetched one by one sooner than a large team's catalog is gone through.
@@ -149,6 +150,7 @@ impl Stats {
         limit: usize,
     ) -> Result<Breakdown> {
         let rank = paging.position()?.as_ref().map(Rank::of).transpose()?;
+        let _turn = self.context.turns.take(caller, Work::Reading).await;
         again_if_replaced(|| async move {
             self.inquire(caller, subject, question).await?.breakdown(by, question.compare.is_some(), rank, limit).await
         })

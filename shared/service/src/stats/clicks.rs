@@ -1,10 +1,11 @@
 //! One link's raw clicks, newest first. Its stats say which hours of the archive to open.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use waypost_analytics::{Detail, TimeRange, Timeline};
-use waypost_archive::{Hour, Position, RawClick, Search};
+use waypost_archive::{Found, Hour, Position, RawClick, Search};
 use waypost_click_batch::{Batch, Row};
 use waypost_click_index::Wanted;
 use waypost_domain::Caller;
@@ -12,6 +13,7 @@ use waypost_domain::Caller;
 use super::csv::{Csv, CsvPage};
 use super::{Inquiry, LedgerUse, Question, Stats, Subject};
 use crate::error::again_if_replaced;
+use crate::turns::Work;
 use crate::{Error, List, Paging, Result};
 
 /// A link with one click in each hour needs a file for each row. After this long the page is sent as it is.
@@ -34,8 +36,19 @@ impl Stats {
         question: &Question,
         paging: &Paging,
     ) -> Result<List<RawClick>> {
-        let inquiry = self.inquire(caller, link, question).await?;
-        inquiry.clicks(paging.cursor.as_deref(), paging.limit()?).await
+        self.clicks_page(caller, link, question, paging.cursor.as_deref(), paging.limit()?).await
+    }
+
+    async fn clicks_page(
+        &self,
+        caller: &Caller,
+        link: &Subject,
+        question: &Question,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<List<RawClick>> {
+        let _turn = self.context.turns.take(caller, Work::Reading).await;
+        self.inquire(caller, link, question).await?.clicks(cursor, limit).await
     }
 
     /// One page if `paging` has a limit, and otherwise every click.
@@ -51,7 +64,7 @@ impl Stats {
         self.csv(COLUMNS.to_vec(), paging.clone(), move |cursor| {
             let (stats, caller, subject, question) = asked.clone();
             async move {
-                let page = stats.inquire(&caller, &subject, &question).await?.clicks(cursor.as_deref(), limit).await?;
+                let page = stats.clicks_page(&caller, &subject, &question, cursor.as_deref(), limit).await?;
                 Ok(CsvPage { items: page.items, next_cursor: page.next_cursor, coverage: None })
             }
         })
@@ -82,7 +95,7 @@ impl Inquiry<'_> {
         let (mut found, mut next) = (Vec::new(), None);
         while let Some(hour) = hours.pop() {
             let search = Search { link, from, before, limit: limit + 1 - found.len(), is_wanted: &is_wanted };
-            found.extend(self.stats.context.clicks.files.archive.search(hour, search).await?);
+            found.extend(self.search(hour, search).await?.into_iter().rev());
             if found.len() > limit {
                 found.truncate(limit);
                 next = found.last().map(|(position, _)| *position);
@@ -96,10 +109,29 @@ impl Inquiry<'_> {
         Ok(List { items: found.into_iter().map(|(_, click)| click).collect(), next_cursor: next.map(cursor_of) })
     }
 
+    /// A damaged file matters only if the index has clicks from its time that the other files lack.
+    async fn search(&self, hour: Hour, search: Search<'_>) -> Result<BTreeMap<Position, RawClick>> {
+        let Found { clicks, damaged } = self.stats.context.clicks.files.archive.search(hour, search).await?;
+        let oldest_wanted = clicks.keys().next().filter(|_| clicks.len() == search.limit).unwrap_or(&search.from);
+        for (file, error) in damaged {
+            let times = file.first_ms.max(oldest_wanted.at_ms)..search.before.at_ms.min(file.last_ms + 1);
+            let [from, to] = [times.start, times.end].map(|ms| Timestamp::from_millisecond(ms).ok());
+            let indexed = self.indexed(TimeRange { from, to }).await?.total().clicks();
+            if indexed > clicks.keys().filter(|click| times.contains(&click.at_ms)).count() as u64 {
+                return Err(error.into());
+            }
+        }
+        Ok(clicks)
+    }
+
     async fn timeline(&self, range: TimeRange) -> Result<Timeline> {
         if !self.is_filtered {
             return Ok(self.ledger_figures(range, Detail::Timeline).await?.timeline);
         }
+        self.indexed(range).await
+    }
+
+    async fn indexed(&self, range: TimeRange) -> Result<Timeline> {
         let wanted = &Wanted { timeline: true, ..Wanted::default() };
         Ok(again_if_replaced(|| self.read(range, wanted, LedgerUse::Never, None)).await?.tally.figures.timeline)
     }

@@ -11,6 +11,7 @@ use super::window::Window;
 use super::{Coverage, LedgerUse, Question, Stats, Subject, TopLink, Totals};
 use crate::Result;
 use crate::error::again_if_replaced;
+use crate::turns::Work;
 
 /// What a snapshot is to have. Each part costs some reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,6 +61,7 @@ impl Stats {
         question: &Question,
         parts: &[Part],
     ) -> Result<Snapshot> {
+        let _turn = self.context.turns.take(caller, Work::Reading).await;
         again_if_replaced(|| self.read_once(caller, subject, question, parts)).await
     }
 

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use waypost_analytics::Detail;
 use waypost_click_index::Wanted;
 use waypost_domain::LinkId;
+use waypost_store::unless_damaged;
 
 use super::{Compare, Coverage, Inquiry, LedgerUse, OlderClicks, Reading, Stats};
 use crate::Result;
@@ -114,14 +115,11 @@ impl Inquiry<'_> {
 }
 
 impl Stats {
-    /// Each link's `clicks`, as its stats give them with no range.
-    pub async fn click_totals(&self, links: &[LinkView]) -> Result<Vec<u64>> {
+    /// Each link's `clicks`, as its stats give them with no range. `None` while the counts are damaged.
+    pub async fn click_totals(&self, links: &[LinkView]) -> Result<Vec<Option<u64>>> {
         let ids: Vec<LinkId> = links.iter().map(|link| link.id.clone()).collect();
-        let measured = self.ledgers.totals(&ids).await?;
-        let with_imported = links
-            .iter()
-            .zip(measured)
-            .map(|(link, total)| total.clicks().saturating_add(link.imported_clicks.unwrap_or(0)));
-        Ok(with_imported.collect())
+        let mut measured = unless_damaged(self.ledgers.totals(&ids).await)?.into_iter().flatten();
+        let total = |link: &LinkView| Some(measured.next()?.clicks().saturating_add(link.imported_clicks.unwrap_or(0)));
+        Ok(links.iter().map(total).collect())
     }
 }

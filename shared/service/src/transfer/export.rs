@@ -4,8 +4,10 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use waypost_domain::{Action, Caller, Event, LinkId, Resource};
 use waypost_link_files::{Format, Record};
+use waypost_store::unless_damaged;
 
 use super::Transfer;
+use crate::turns::Work;
 use crate::{List, Paging, Result};
 
 #[derive(Debug, Clone, Default, Deserialize, IntoParams)]
@@ -36,17 +38,19 @@ impl Transfer {
         if cursor.is_none() || is_first_this_minute {
             self.context.commit(&permit, Event::LinksExported(team.clone()), []).await?;
         }
+        let _turn = self.context.turns.take(caller, Work::Reading).await;
         let page = match &team {
             Some(team) => self.context.db.scan_team_links(team, cursor).await?,
             None => self.context.db.scan_links(cursor).await?,
         };
 
         let ids: Vec<LinkId> = page.items.iter().map(|link| link.id.clone()).collect();
-        let mut totals = self.ledgers.totals(&ids).await?.into_iter();
-        let mut spent = self.context.db.spent_clicks(&page.items).await?.into_iter();
+        // With damaged counts the links matter all the more, so they go without their totals.
+        let mut totals = unless_damaged(self.ledgers.totals(&ids).await)?.into_iter().flatten();
+        let mut spent = self.context.db.shown_spent_clicks(&page.items).await?.into_iter();
         let (site, now) = (self.context.site().await?, self.context.now());
         Ok(List::of(page, |link| {
-            let measured = totals.next().unwrap_or_default().clicks();
+            let measured = totals.next().map(|totals| totals.clicks());
             let mut record = Record::of(&link, &site, measured, spent.next().unwrap_or_default(), now);
             if !may_edit {
                 record.withhold_password();

@@ -8,8 +8,8 @@ use super::DynamoDb;
 use super::attributes::{Attributes, of_key, to_item};
 use super::expression::Placeholders;
 use crate::backend::{Items, Range, Scan};
-use crate::tables::{PK, SK};
-use crate::{Backoff, Item, Key, StoreError, Table};
+use crate::tables::{PK, SK, TTL};
+use crate::{Backoff, Condition, Item, Key, StoreError, Table};
 
 /// DynamoDB's limit for one `BatchGetItem`.
 const BATCH_GET_KEYS: usize = 100;
@@ -77,9 +77,10 @@ impl DynamoDb {
 
     pub(super) async fn scan_table(&self, scan: Scan) -> Result<Items<Key>, StoreError> {
         let mut with = Placeholders::default();
+        let filter = scan.lapsed_by.map(|second| Condition::AtMost(TTL, second));
         let reply = (self.client.scan().table_name(self.name(scan.table)).consistent_read(true))
             .set_exclusive_start_key(scan.after.map(of_key))
-            .set_filter_expression(with.optional(scan.filter.as_ref())?)
+            .set_filter_expression(with.optional(filter.as_ref())?)
             .set_expression_attribute_names(with.names())
             .set_expression_attribute_values(with.values())
             .set_limit(scan.limit.map(|limit| limit as i32))
