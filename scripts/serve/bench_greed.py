@@ -46,7 +46,7 @@ class Bystanders:
     def times_ms(self, port: int, is_over: Callable[[], bool]) -> dict[str, list[float]]:
         client, key = Client(port), {"Authorization": f"Bearer {self.key}"}
         sign_in = f"email={self.email}&password={PASSWORD}".encode()
-        requests = {
+        requests: dict[str, Callable[[], object]] = {
             "redirect": partial(client.visit, self.code),
             "list": partial(client.send, "GET", "/v1/urls", key),
             "sign-in": partial(client.send, "POST", "/dashboard/sign-in", {}, sign_in),

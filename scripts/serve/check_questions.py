@@ -34,7 +34,8 @@ def log_clicks(data: Path, clicks: list[bytes]) -> None:
 
 def wait_for_archive(data: Path) -> None:
     def is_read() -> bool:
-        return min(json.loads((data / "click-log/progress.json").read_text())["positions"]) > newest
+        positions: list[int] = json.loads((data / "click-log/progress.json").read_text())["positions"]
+        return min(positions) > newest
 
     newest = max(int(segment.stem) for segment in data.glob("click-log/*.log"))
     wait_for("the click log to be read", is_read)

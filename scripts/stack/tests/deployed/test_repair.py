@@ -9,14 +9,15 @@ from pathlib import Path
 from questions.simulation import make_world
 from stack.deployment import STACK, Deployment
 from stack.emulator import aws_environment
+from stack.template import Json
 from stack.tests.deployed.site import Site
 from stack.tests.deployed.test_moving import WAYPOST
 from stack.tests.deployed.test_questions import Asking, call
 
 
-def test_repair_rebuilds_a_running_stacks_counts_from_the_archive(tmp_path):
-    with closing(Deployment(Path(tmp_path))) as stack:
-        site, draw = Site(stack, re.search(r"API key: +(\S+)", stack.deploy())[1]), random.Random(1)
+def test_repair_rebuilds_a_running_stacks_counts_from_the_archive(tmp_path: Path) -> None:
+    with closing(Deployment(tmp_path)) as stack:
+        site, draw = Site(stack, re.findall(r"API key: +(\S+)", stack.deploy())[0]), random.Random(1)
         world = make_world(lambda *request: call(site, *request), draw, 20, changes_each=1)
         # A repair leaves the last minutes to the counter.
         world.days = sorted(world.days)[:-2]
@@ -26,11 +27,11 @@ def test_repair_rebuilds_a_running_stacks_counts_from_the_archive(tmp_path):
         used_up = {"longUrl": "https://example.com/", "code": "used-up", "maxClicks": 1, "clicks": 1}
         asking.call("POST", "/v1/imports", {"team": team, "items": [used_up]})
 
-        def admin(command):
-            arguments, aws = [WAYPOST, "admin", command, "--stack", STACK], aws_environment(stack.emulator.url)
+        def admin(command: str) -> subprocess.CompletedProcess[str]:
+            arguments, aws = [str(WAYPOST), "admin", command, "--stack", STACK], aws_environment(stack.emulator.url)
             return subprocess.run(arguments, env=aws, capture_output=True, text=True, check=False)
 
-        def figures():
+        def figures() -> list[Json]:
             paths = [f"/v1/stats?team={team}", f"/v1/stats/timeseries?team={team}", f"/v1/urls/{link}/stats/geo"]
             return [site.api("GET", path) | {"asOf": None, "to": None} for path in paths]
 
