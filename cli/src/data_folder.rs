@@ -33,6 +33,7 @@ impl DataFolder {
     }
 
     pub fn open_locked(path: &Path, lock: File, report: fn(&str)) -> anyhow::Result<Self> {
+        waypost_sqlite::finish_replacing(path)?;
         let version = version_of(path)?;
         let upgrade = prepare_upgrade(path, report)?;
         mark_as_upgraded(path)?;

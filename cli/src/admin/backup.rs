@@ -196,6 +196,9 @@ async fn copy_ledger(db: &Db, mut ledger: Vec<Item>, backup: &mut BackupWriter<i
 async fn copy_archive(archive: &Archive, backup: &mut BackupWriter<impl Write>) -> Result<()> {
     let mut files = archive.walk();
     while let Some((key, bytes)) = files.next().await? {
+        if let Err(damage) = archive.verify(&key, bytes.clone()).await {
+            terminal::warn(&format!("{damage}. The backup has it as it is, so keep an earlier backup too."));
+        }
         backup.add_file(key, &bytes)?;
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use waypost_analytics::Ledgers;
 use waypost_archive::Archive;
@@ -55,8 +55,10 @@ impl Repair {
     }
 
     async fn repair_folder(&self, folder: &Path) -> Result<Findings> {
-        data_folder::require_used(folder)?;
+        ensure!(folder.is_dir(), "{} is not a Waypost data folder", folder.display());
         let (lock, work, mut findings) = (data_folder::lock(folder)?, folder.join(WORK_FOLDER), Findings::default());
+        waypost_sqlite::finish_replacing(folder)?;
+        data_folder::require_used(folder)?;
         _ = fs::remove_dir_all(&work);
         fs::create_dir(&work)?;
         let salvaged = self.salvage(folder, &work, &mut findings).await;
@@ -71,7 +73,7 @@ impl Repair {
         survey.may_have_hurt_any_link = stats.has_lost_more;
         for (file, detail) in waypost_click_pipeline::inspect(folder, false)?.damage {
             survey.findings.add(State::Lost, file, detail);
-            survey.may_lack_clicks = true;
+            store.db.note_unsaved_clicks().await?;
         }
         empty_click_log(folder, &store.db).await?;
         survey.finish().await
@@ -119,7 +121,11 @@ impl Repair {
             }
         }
         if tables.has_lost_more {
-            findings.add(State::Lost, FILES[TABLES], "links, accounts or changes to them that cannot be named");
+            findings.add(State::Lost, FILES[TABLES], format!(
+                "links, accounts or changes to them that cannot be named. {} items can be read, and a lost name could \
+                 be issued again",
+                count(tables.kept)
+            ));
         }
         hold_names(&Db::new(Sqlite::without_stats(work)?), names, Timestamp::now(), findings).await?;
         if !self.accept_losses && findings.losses().next().is_some() {
@@ -155,8 +161,11 @@ fn replace(
 }
 
 pub fn loss_of(stats: &Salvaged) -> Loss {
-    let has_lost_counters = stats.has_lost_more || stats.lost.iter().any(|(_, key)| is_counter(key));
-    if has_lost_counters { Loss::LedgersAndCounters } else { Loss::Ledgers }
+    match stats.lost.iter().any(|(_, key)| is_counter(key)) {
+        _ if stats.has_lost_more => Loss::Anything,
+        true => Loss::LedgersAndCounters,
+        false => Loss::Ledgers,
+    }
 }
 
 /// Counts and archives every click that a folder's log still holds.
@@ -165,5 +174,8 @@ pub async fn empty_click_log(folder: &Path, db: &Db) -> Result<()> {
     let pipeline = Pipeline::start(folder, Ledgers::new(db.clone()), index, Clock::default())?;
     let counted = tokio::time::timeout(MAX_COUNTING_TIME, pipeline.settle()).await;
     pipeline.shutdown().await;
+    if pipeline.has_lost_clicks() {
+        db.note_unsaved_clicks().await?;
+    }
     counted.context("the clicks in the click log could not be counted")
 }

@@ -69,6 +69,8 @@ impl Restore {
             .context("the restore stopped early: run it again to finish")?;
         Upkeep::start_over(&store.archive).await?;
         bring_counts_level(&store, header.created_at).await?;
+        // A stack can lose a click and leave no trace.
+        store.db.note_unsaved_clicks().await?;
         store.db.finish_restore().await?;
 
         let Contents { items, files } = contents;

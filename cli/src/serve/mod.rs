@@ -11,6 +11,7 @@ mod viewers;
 use std::time::Duration;
 
 use anyhow::Context;
+use jiff::Timestamp;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinHandle;
@@ -72,6 +73,8 @@ pub struct Server {
     pub upkeep_interval: Duration,
     db: Db,
     viewers: Viewers,
+    /// No click has been lost since then, so a repair can tell how much of a later link's `maxClicks` is spent.
+    saved_since: Timestamp,
 }
 
 impl Server {
@@ -86,6 +89,9 @@ impl Server {
         if let Err(error) = app.upkeep.prepare().await {
             tracing::warn!(?error, "the archive's index cannot be read");
         }
+        let saved_since = db.every_click_saved_since().await.ok().flatten().unwrap_or(clock.now());
+        // On a full disk this fails, and so does every visit that a click limit would have to count.
+        _ = db.note_unsaved_clicks().await;
         let pipeline = Pipeline::start(&folder.path, app.ledgers().clone(), app.click_index().clone(), clock);
         let pipeline = pipeline.context("cannot open the click log")?;
         // Last, since the key is shown only once: nothing may fail between making it and printing it.
@@ -93,20 +99,23 @@ impl Server {
         if options.demo {
             demo::offer(&app, &pipeline, first_access.as_ref()).await;
         }
-        Ok(Self { app, pipeline, listener, first_access, upkeep_interval: UPKEEP_INTERVAL, db, viewers })
+        Ok(Self { app, pipeline, listener, first_access, upkeep_interval: UPKEEP_INTERVAL, db, viewers, saved_since })
     }
 
     /// Serves until `stop`, then finishes the requests in hand and saves every click.
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        let Self { app, pipeline, listener, upkeep_interval, db, viewers, .. } = self;
+        let Self { app, pipeline, listener, upkeep_interval, db, viewers, saved_since, .. } = self;
         let upkeep = keep_up(app.clone(), upkeep_interval);
         let upkeep = upkeep.inspect_err(|error| tracing::error!(%error, "cannot start the upkeep"));
         let timers =
             [api_threads::THREADS.spawn(sweep(app.clone())), api_threads::THREADS.spawn(run_jobs(app.clone()))];
-        connections::serve(listener, Dispatcher::new(&app, db, viewers, pipeline.clone()), stop).await;
+        connections::serve(listener, Dispatcher::new(&app, db.clone(), viewers, pipeline.clone()), stop).await;
         timers.iter().for_each(JoinHandle::abort);
         _ = tokio::task::spawn_blocking(|| Worker::stop_all(upkeep.into_iter().collect())).await;
         pipeline.shutdown().await;
+        if !pipeline.has_lost_clicks() {
+            _ = db.note_every_click_saved(saved_since).await;
+        }
         // If this fails, the next start does it.
         _ = app.upkeep.index_new_clicks(LAST_INDEXING).await;
     }

@@ -143,3 +143,20 @@ async fn a_limit_lasts_a_minute_although_the_clock_goes_back() {
     app.local().clock.advance(SignedDuration::from_mins(1));
     assert_eq!(create().await, 201);
 }
+
+#[tokio::test]
+async fn what_happened_under_a_clock_that_was_years_slow_outlasts_its_correction() {
+    let app = TestApp::serve(&[]).await;
+    let (local, code) = (app.local(), app.admin.shorten(json!({"longUrl": "https://example.com/"})).await);
+    local.clock.jump(-days(3 * 365));
+    app.visitor().get(&format!("/{code}")).await.expect(302);
+    app.admin.delete(&format!("/v1/urls/{code}")).await.expect(204);
+    local.pipeline.settle().await;
+    local.sweep().await;
+
+    local.clock.jump(days(3 * 365));
+    local.clock.advance(days(1));
+    local.sweep().await;
+    assert_eq!(Archive::folder(local.data.path().join("archive")).days().await.unwrap().len(), 1);
+    app.admin.post(&format!("/v1/urls/{code}/restore"), json!({})).await.expect(200);
+}

@@ -48,12 +48,25 @@ impl Archive {
     pub async fn read_into(&self, file: &ClickFile, batch: &mut Batch) -> Result<(), ArchiveError> {
         OpenFile::open(&self.0, &file.object).await?.read_all(batch).await
     }
+
+    /// Fails if these bytes, which [`Archive::walk`] gave, are a damaged file of clicks.
+    pub async fn verify(&self, key: &str, bytes: Bytes) -> Result<(), ArchiveError> {
+        if !key.ends_with(".parquet") {
+            return Ok(());
+        }
+        let object = Object { key: key.to_owned(), size: bytes.len() as u64 };
+        OpenFile::with_tail(&self.0, &object, Slice { start: 0, bytes }).await?.read_all(&mut Batch::default()).await
+    }
 }
 
 impl<'a> OpenFile<'a> {
     pub async fn open(objects: &'a Objects, object: &'a Object) -> Result<Self, ArchiveError> {
         let (key, start) = (&object.key, object.size.saturating_sub(TAIL_BYTES));
-        let tail = Slice { start, bytes: objects.get(key, start..object.size).await? };
+        Self::with_tail(objects, object, Slice { start, bytes: objects.get(key, start..object.size).await? }).await
+    }
+
+    async fn with_tail(objects: &'a Objects, object: &'a Object, tail: Slice) -> Result<Self, ArchiveError> {
+        let key = &object.key;
         let ending = tail.bytes.last_chunk::<FOOTER_SIZE>().and_then(|ending| FooterTail::try_new(ending).ok());
         let ending = ending.ok_or_else(|| ArchiveError::damaged(key, "it is cut short"))?;
         let end = object.size - FOOTER_SIZE as u64;

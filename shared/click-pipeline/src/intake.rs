@@ -81,6 +81,7 @@ pub fn spawn_writer(intake: Arc<Intake>, log: Arc<Log>, mut backlog: Backlog) ->
             if !is_running || complained_at.is_none_or(|at| at.elapsed() > COMPLAINT_INTERVAL) {
                 let dropped = std::mem::take(&mut intake.0.lock().dropped);
                 if outcome.is_err() || dropped > 0 {
+                    log.has_lost_clicks.store(true, std::sync::atomic::Ordering::Relaxed);
                     let error = outcome.err().map(tracing::field::display);
                     tracing::error!(error, dropped, "clicks are not reaching the click log");
                     complained_at = Some(Instant::now());

@@ -115,6 +115,10 @@ impl Pipeline {
         }
     }
 
+    pub fn has_lost_clicks(&self) -> bool {
+        self.0.log.has_lost_clicks.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
     /// Logs every click recorded so far, and gives the consumers a few seconds. The next start finishes the rest.
     pub async fn shutdown(&self) {
         let (stages, running) = (std::mem::take(&mut *self.0.stages.lock()), self.0.clone());

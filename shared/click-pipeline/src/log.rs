@@ -9,6 +9,7 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::ops::{Bound, ControlFlow};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -25,6 +26,8 @@ pub struct Log {
     folder: PathBuf,
     progress: Arc<Progress>,
     state: Mutex<State>,
+    /// Some did not reach it, or cannot be read from it.
+    pub has_lost_clicks: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -81,7 +84,7 @@ impl Log {
             end = end.max(start + path.metadata()?.len() + 1);
             fs::rename(path, folder.join(segment_name(start, &progress.stream())))?;
         }
-        let log = Self { folder: folder.into(), progress, state: Mutex::new(State { segments, open: None, end }) };
+        let log = Self { folder: folder.into(), progress, has_lost_clicks: false.into(), state: Mutex::new(State { segments, open: None, end }) };
         let segments = log.state.lock().segments.clone();
         for start in log.progress.segments().difference(&segments) {
             tracing::error!(file = %log.path(*start).display(), "a segment of the click log is missing");
@@ -108,6 +111,7 @@ impl Log {
             };
             while let Some((offset, piece)) = frames.next()? {
                 if let Piece::Damaged(bytes) = piece {
+                    self.has_lost_clicks.store(true, Ordering::Relaxed);
                     let (file, bytes) = (path.display(), bytes.len());
                     tracing::error!(%file, offset, bytes, "a part of the click log is damaged or torn, and is set aside");
                 }

@@ -24,7 +24,7 @@ use waypost_store::{Item, Key, StoreError, Table, Write, unless_damaged};
 
 use crate::file::File;
 pub use crate::outside::{examine, is_present_format, is_there, snapshot};
-pub use crate::salvage::{Salvaged, replace, salvage};
+pub use crate::salvage::{Salvaged, finish_replacing, replace, salvage};
 pub use crate::schema::{FILES, FOLDER_VERSION, STATS, TABLES};
 pub use crate::upgrade::Upgrade;
 

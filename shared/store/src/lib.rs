@@ -27,7 +27,7 @@ pub mod page;
 mod recent_clicks;
 pub mod records;
 pub mod repair;
-mod retention_time;
+pub mod retention_time;
 pub mod site;
 pub mod spending;
 pub mod tables;

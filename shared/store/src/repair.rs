@@ -13,7 +13,10 @@ use crate::{Db, Item, Key, StoreError, Table, Write};
 
 /// In the scratch table while lost counts are not rebuilt.
 const MARK: &str = "repair";
-const COUNTERS: &str = "counters";
+const LOSS: &str = "loss";
+/// In the scratch table from a clean stop of `serve` until its next start.
+const SAVED_CLICKS: &str = "saved-clicks";
+const SINCE: &str = "since";
 /// No such host can exist.
 const LOST_DESTINATION: &str = "https://lost.invalid/";
 
@@ -23,18 +26,39 @@ pub enum Loss {
     Ledgers,
     /// Also the counters behind `maxClicks`.
     LedgersAndCounters,
+    /// Also writes that nothing names, so a counter that is there may be too low.
+    Anything,
 }
 
 impl Db {
     pub async fn unrepaired_loss(&self) -> Result<Option<Loss>, StoreError> {
         let mark = self.get(Table::Scratch, &Key::new(MARK)).await?;
-        Ok(mark.map(|mark| if mark.number(COUNTERS) == Some(1) { Loss::LedgersAndCounters } else { Loss::Ledgers }))
+        Ok(mark.map(|mark| match mark.number(LOSS) {
+            Some(0) => Loss::Ledgers,
+            Some(1) => Loss::LedgersAndCounters,
+            _ => Loss::Anything,
+        }))
     }
 
     /// A greater loss that is noted already stands.
     pub async fn note_loss(&self, loss: Loss) -> Result<(), StoreError> {
-        let has_counters = self.unrepaired_loss().await?.max(Some(loss)) == Some(Loss::LedgersAndCounters);
-        let mark = Item::new(Key::new(MARK)).with(COUNTERS, i64::from(has_counters));
+        let loss = self.unrepaired_loss().await?.map_or(loss, |noted| noted.max(loss));
+        self.apply(vec![Write::put(Table::Scratch, Item::new(Key::new(MARK)).with(LOSS, loss as i64))]).await
+    }
+
+    /// From when on no click was lost on its way to the archive. `None` after a crash, while `serve` runs, and on AWS.
+    pub async fn every_click_saved_since(&self) -> Result<Option<Timestamp>, StoreError> {
+        let mark = self.get(Table::Scratch, &Key::new(SAVED_CLICKS)).await?;
+        Ok(mark.and_then(|mark| Timestamp::from_millisecond(mark.number(SINCE)?).ok()))
+    }
+
+    /// Before clicks are taken into memory, and whenever some are found to be lost.
+    pub async fn note_unsaved_clicks(&self) -> Result<(), StoreError> {
+        self.apply(vec![Write::delete(Table::Scratch, Key::new(SAVED_CLICKS))]).await
+    }
+
+    pub async fn note_every_click_saved(&self, since: Timestamp) -> Result<(), StoreError> {
+        let mark = Item::new(Key::new(SAVED_CLICKS)).with(SINCE, since.as_millisecond());
         self.apply(vec![Write::put(Table::Scratch, mark)]).await
     }
 

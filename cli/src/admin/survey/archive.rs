@@ -94,7 +94,7 @@ impl Survey<'_> {
             // A counter that is only behind has the first click of all.
             let was_emptied = is_first && lacking.teams.values().any(|rows| rows[0] == 0);
             self.may_have_hurt_any_link |= was_emptied;
-            self.note_loss(if was_emptied { Loss::LedgersAndCounters } else { Loss::Ledgers }).await?;
+            self.note_loss(if was_emptied { Loss::Anything } else { Loss::Ledgers }).await?;
             let last_archived = Timestamp::from_millisecond(batch.rows[batch.rows.len() - 1].at_ms + 1)?;
             top_up.fence_off(&lacking, until.min(last_archived)).await?;
             (lacking, limited) = self.lacking(&batch, top_up).await?;

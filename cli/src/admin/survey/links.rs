@@ -53,29 +53,41 @@ impl Survey<'_> {
             let links = count(older);
             self.found_loss(COUNTS, format!("perhaps some of {links} links, whose whole past is not in the archive"));
         }
+        if self.findings.findings.is_empty() {
+            self.found(COUNTS, "an earlier repair had stopped, and is now finished");
+        }
         Ok(db.finish_repair().await?)
     }
 
     fn has_every_click_of(&self, link: &Link, kept_from: Option<Hour>) -> bool {
         let made = Hour::containing(link.created_at.as_millisecond());
-        kept_from.is_some_and(|first| first <= made)
-            && self.hours_with_losses.range(made..).next().is_none()
-            && !self.may_lack_clicks
+        kept_from.is_some_and(|first| first <= made) && self.hours_with_losses.range(made..).next().is_none()
     }
 
     /// Where it is not known how many clicks a link has spent, it errs on the side of more.
     async fn restore_counters(&mut self, links: &[Arc<Link>], loss: Loss, kept_from: Option<Hour>) -> Result<()> {
+        let saved_since = self.store.db.every_click_saved_since().await?.filter(|_| !self.is_on_a_stack);
         for (link, counter) in links.iter().zip(self.store.db.counters(links).await?) {
-            let is_lost = counter.is_none() && loss == Loss::LedgersAndCounters;
-            let uncounted = self.uncounted_people.get(&link.id).copied().unwrap_or(0);
-            let Some(limit) = link.settings.max_clicks.filter(|_| is_lost || uncounted > 0) else { continue };
-            let spent = if !is_lost {
-                let most = self.people_let_through(link).await?.saturating_add(link.imported_clicks.unwrap_or(0));
-                most.min(counter.unwrap_or(0) + uncounted)
-            } else if link.imported_clicks.is_none() && self.has_every_click_of(link, kept_from) {
-                self.people_let_through(link).await?
+            let is_in_doubt = loss == Loss::Anything || (counter.is_none() && loss == Loss::LedgersAndCounters);
+            let (counter, uncounted) = (counter.unwrap_or(0), self.uncounted_people.get(&link.id).copied().unwrap_or(0));
+            let limit = link.settings.max_clicks.filter(|limit| counter < *limit && (is_in_doubt || uncounted > 0));
+            let Some(limit) = limit else { continue };
+            let people = self.people_let_through(link).await?;
+            let is_known = link.imported_clicks.is_none()
+                && saved_since.is_some_and(|since| since <= link.created_at)
+                && self.has_every_click_of(link, kept_from);
+            let spent = if !is_in_doubt {
+                people.saturating_add(link.imported_clicks.unwrap_or(0)).min(counter + uncounted)
+            } else if is_known {
+                if link.version > 1 && people > counter {
+                    self.found(name_of(&link.key()), "all its people count against maxClicks, even if that came later");
+                }
+                people
             } else {
-                let detail = "how much of maxClicks was spent, so it counts as used up: raise maxClicks to open it";
+                let detail = format!(
+                    "how much of maxClicks was spent. {people} people were counted, and there may have been more, so \
+                     it counts as used up: raise maxClicks to open it"
+                );
                 self.found_loss(name_of(&link.key()), detail);
                 limit
             };

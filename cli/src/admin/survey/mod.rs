@@ -48,8 +48,6 @@ pub struct Survey<'a> {
     /// Links whose ledgers have lost an item.
     pub hurt_links: BTreeSet<LinkId>,
     pub may_have_hurt_any_link: bool,
-    /// Some clicks are lost, and their time is not known.
-    pub may_lack_clicks: bool,
     /// Every team that has a ledger or an archived click, with those clicks.
     archived: BTreeMap<TeamId, Timeline>,
     hours_with_losses: BTreeSet<Hour>,
@@ -71,7 +69,6 @@ impl<'a> Survey<'a> {
             holds_lost_names: false,
             hurt_links: BTreeSet::new(),
             may_have_hurt_any_link: false,
-            may_lack_clicks: false,
             archived: BTreeMap::new(),
             hours_with_losses: BTreeSet::new(),
             uncounted_people: BTreeMap::new(),

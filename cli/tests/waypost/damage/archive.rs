@@ -21,6 +21,7 @@ async fn a_truncated_file_is_named_and_holds_up_neither_other_links_nor_compacti
     let refusal = admin.get("/v1/urls/printed-link/clicks").await;
     assert!(refusal.says(500, name)["detail"].as_str().unwrap().contains(REPAIR));
     assert!(site.admin(&["check"]).await.out.contains(name));
+    assert!(site.admin(&["backup", "backup"]).await.err.contains(name));
     site.admin(&["repair"]).await.fails(1, "another waypost is using");
     server.terminate();
 

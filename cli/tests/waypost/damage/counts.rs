@@ -113,3 +113,17 @@ async fn a_limit_that_cannot_be_counted_again_stays_closed() {
         admin.stranger().get(path).await.expect(404);
     }
 }
+
+#[tokio::test]
+async fn a_click_that_a_crash_took_with_it_reopens_no_link() {
+    for lost in ["stats.db", "stats.db-wal"] {
+        let site = Installation::new().await;
+        let (server, admin) = site.serve();
+        admin.stranger().get("/half-used-link").await.expect(302);
+        drop(server);
+        fs::remove_file(site.data().join(lost)).unwrap();
+        assert!(site.repair(&[]).await.contains("Lost: the link /half-used-link"));
+        let (_server, admin) = site.serve();
+        admin.stranger().get("/half-used-link").await.expect(404);
+    }
+}

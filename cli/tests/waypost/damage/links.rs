@@ -28,10 +28,9 @@ async fn a_damaged_link_fails_alone_and_keeps_its_name() {
 async fn a_name_that_a_damaged_index_hides_is_not_issued_again_and_comes_back() {
     let site = Installation::new().await;
     let tables = site.data().join("tables.db");
-    let root = "SELECT rootpage FROM sqlite_schema WHERE name = 'sqlite_autoindex_links_1'";
-    let page: usize = rusqlite::Connection::open(&tables).unwrap().query_row(root, [], |row| row.get(0)).unwrap();
+    let page = root_page(&tables, "sqlite_autoindex_links_1");
     change(&tables, |file| {
-        let index = &mut file[(page - 1) * 4_096..][..4_096];
+        let index = &mut file[page..][..4_096];
         index[index.windows(12).position(|text| text == b"printed-link").unwrap() + 11] ^= 1;
     });
     let (server, admin) = site.serve();
@@ -53,4 +52,31 @@ async fn writes_that_went_with_a_lost_log_are_missed() {
     drop(server);
     std::fs::remove_file(site.data().join("tables.db-wal")).unwrap();
     assert!(site.try_to_serve(&[]).is_none() && site.log().contains("tables.db is damaged: it lacks its last"));
+}
+
+#[tokio::test]
+async fn a_row_that_its_page_no_longer_counts_is_named_as_lost() {
+    let site = Installation::new().await;
+    let tables = site.data().join("tables.db");
+    let page = root_page(&tables, "links");
+    change(&tables, |file| file[page + 4] -= 1);
+    assert!(site.admin(&["repair"]).await.out.contains("Lost: the link /"));
+}
+
+#[tokio::test]
+async fn a_wrong_header_or_a_repair_that_was_cut_short_loses_no_link() {
+    let site = Installation::new().await;
+    let tables = site.data().join("tables.db");
+    change(&tables, |file| file[3] ^= 1);
+    assert!(!site.repair(&[]).await.contains("Lost: "));
+    std::fs::rename(&tables, tables.with_added_extension("repaired")).unwrap();
+    site.repair(&[]).await;
+    let (_server, admin) = site.serve();
+    admin.stranger().get("/printed-link").await.leads_to("https://example.com/");
+}
+
+/// Where a table or an index starts in its file.
+fn root_page(file: &std::path::Path, name: &str) -> usize {
+    let (root, file) = ("SELECT rootpage FROM sqlite_schema WHERE name = ?1", rusqlite::Connection::open(file).unwrap());
+    (file.query_row(root, [name], |row| row.get::<_, usize>(0)).unwrap() - 1) * 4_096
 }
