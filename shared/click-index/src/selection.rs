@@ -31,6 +31,10 @@ impl Selection {
         Self { range, ..self.clone() }
     }
 
+    pub fn is_unfiltered(&self) -> bool {
+        self.links.is_none() && self.names.is_empty()
+    }
+
     pub fn links(&self) -> Option<&[LinkDigest]> {
         self.links.as_deref()
     }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use waypost_analytics::{Counts, Dimension, Figures, Slot, Visitors};
+use waypost_columns::Cacheable;
 use waypost_domain::LinkDigest;
 
 /// People and bots are always counted. Each further part costs the reading of a column or two.
@@ -17,7 +18,7 @@ pub struct Wanted {
     pub link_details: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tally {
     pub figures: Figures,
     /// Only those with a click.
@@ -27,7 +28,7 @@ pub struct Tally {
     pub(crate) slots: Vec<(Slot, Counts)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LinkDetails {
     pub visitors: Visitors,
     pub last_click_ms: i64,
@@ -36,6 +37,19 @@ pub struct LinkDetails {
 impl From<Figures> for Tally {
     fn from(figures: Figures) -> Self {
         Self { figures, ..Self::default() }
+    }
+}
+
+impl Cacheable for Tally {
+    fn bytes(&self) -> usize {
+        /// With its place in a hash table.
+        const NAME_BYTES: usize = 80;
+        const SKETCH_BYTES: usize = 64 << 10;
+        let names = Dimension::ALL.iter().flat_map(|dimension| self.figures.ranking(*dimension).names());
+        names.map(|(name, _)| NAME_BYTES + name.len()).sum::<usize>()
+            + self.links.capacity() * size_of::<(LinkDigest, Counts)>()
+            + size_of_val(&self.slots[..])
+            + SKETCH_BYTES * (1 + self.link_details.len())
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use foldhash::{HashMap, HashSet};
 use futures::{StreamExt, TryStreamExt, stream};
+use itertools::Itertools;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use waypost_analytics::{Day, Dimension, TimeRange};
@@ -169,7 +170,22 @@ impl View {
     pub async fn scan(&self, selection: &Selection, wanted: &Wanted) -> Result<Tally> {
         let selection = &selection.within(self.cutoff.map_or(selection.range, |end| selection.range.before(end)));
         let needed = self.segments.iter().filter(|segment| segment.overlaps(selection.range));
-        let reads: Vec<_> = needed.map(|segment| Scan::read(&self.files, segment, selection, wanted)).collect();
+        // Adding up the totals of past months is most of an unfiltered question's work, and they seldom change.
+        let this_month = Day::containing(self.as_of.as_millisecond()).month();
+        let is_past = |it: &&Segment| it.month() < this_month && it.lies_within(selection.range) && it.file.is_saved();
+        let (past, rest): (Vec<_>, Vec<_>) = needed.partition(|it| selection.is_unfiltered() && is_past(it));
+        if past.is_empty() {
+            return Ok(self.count(&rest, selection, wanted).await?.finish());
+        }
+        let name = format!("{wanted:?} {}", past.iter().map(|segment| &segment.file.key).join(" "));
+        let past = self.files.cached(&name, self.count(&past, selection, wanted));
+        let (mut total, rest) = futures::try_join!(past, self.count(&rest, selection, wanted))?;
+        total.merge(rest);
+        Ok(total.finish())
+    }
+
+    async fn count(&self, segments: &[&Segment], selection: &Selection, wanted: &Wanted) -> Result<Tally> {
+        let reads: Vec<_> = segments.iter().map(|it| Scan::read(&self.files, it, selection, wanted)).collect();
         // Each thread adds to whichever tally is free, so that there are few to merge.
         let tallies = Arc::new(Mutex::new(Vec::<Tally>::new()));
         let count = |scan: Option<Scan>| {
@@ -188,7 +204,7 @@ impl View {
         let mut tallies = std::mem::take(&mut *tallies.lock());
         let mut total = tallies.pop().unwrap_or_default();
         tallies.into_iter().for_each(|tally| total.merge(tally));
-        Ok(total.finish())
+        Ok(total)
     }
 
     /// The time of the latest selected click. It reads no further back than it has to, and than `max_clicks`.

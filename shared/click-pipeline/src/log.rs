@@ -84,7 +84,12 @@ impl Log {
             end = end.max(start + path.metadata()?.len() + 1);
             fs::rename(path, folder.join(segment_name(start, &progress.stream())))?;
         }
-        let log = Self { folder: folder.into(), progress, has_lost_clicks: false.into(), state: Mutex::new(State { segments, open: None, end }) };
+        let log = Self {
+            folder: folder.into(),
+            progress,
+            has_lost_clicks: false.into(),
+            state: Mutex::new(State { segments, open: None, end }),
+        };
         let segments = log.state.lock().segments.clone();
         for start in log.progress.segments().difference(&segments) {
             tracing::error!(file = %log.path(*start).display(), "a segment of the click log is missing");

@@ -1,38 +1,27 @@
-//! Where derived files are kept, beside the archive, and a cache of their parts.
+//! Where derived files are kept, beside the archive.
 
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use quick_cache::Weighter;
-use quick_cache::sync::Cache;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use waypost_archive::{Archive, ArchiveError, Objects};
 use waypost_domain::TeamId;
 use waypost_domain::secret::digest;
 
-use crate::{Error, FileRef, Result, seal, unseal};
+use crate::cache::Cache;
+use crate::{Cacheable, Error, FileRef, Result, seal, unseal};
 
 /// Names the files of its folder that are in use. It is the only one there that is ever replaced.
 const MANIFEST: &str = "manifest";
-const TYPICAL_PART_BYTES: usize = 32 << 10;
 
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Files {
     pub archive: Archive,
-    cache: Option<Arc<Cache<String, Bytes, ByBytes>>>,
-}
-
-#[derive(Clone)]
-struct ByBytes;
-
-impl Weighter<String, Bytes> for ByBytes {
-    fn weight(&self, key: &String, bytes: &Bytes) -> u64 {
-        (key.len() + bytes.len()) as u64
-    }
+    cache: Option<Arc<Cache>>,
 }
 
 /// A caller can name a team that does not exist, and that name must not lead out of `root`.
@@ -43,8 +32,7 @@ pub fn team_folder(root: &str, team: &TeamId) -> String {
 
 impl Files {
     pub fn new(archive: Archive, cache_bytes: usize) -> Self {
-        let cache = Cache::with_weighter(cache_bytes / TYPICAL_PART_BYTES, cache_bytes as u64, ByBytes);
-        Self { archive, cache: Some(Arc::new(cache)) }
+        Self { archive, cache: Some(Arc::new(Cache::new(cache_bytes))) }
     }
 
     /// For the upkeep, which reads each file once.
@@ -62,19 +50,16 @@ impl Files {
     }
 
     /// `read` must give the same for the same name, whenever it runs.
-    pub async fn cached(&self, name: &str, read: impl Future<Output = Result<Bytes>>) -> Result<Bytes> {
+    pub async fn cached<T: Cacheable>(&self, name: &str, read: impl Future<Output = Result<T>>) -> Result<T> {
         match &self.cache {
-            Some(cache) => cache.get_or_insert_async(name, read).await,
+            Some(cache) => cache.get(name, read).await,
             None => read.await,
         }
     }
 
     pub(crate) async fn part(&self, key: &str, range: Range<usize>, is_sound: impl Fn(&[u8]) -> bool) -> Result<Bytes> {
-        let read = async {
-            let bytes = self.objects().get(key, range.start as u64..range.end as u64).await?;
-            if bytes.len() == range.len() && is_sound(&bytes) { Ok(bytes) } else { Err(Error::Damaged(key.into())) }
-        };
-        self.cached(&format!("{key} {range:?}"), read).await
+        let bytes = self.objects().get(key, range.start as u64..range.end as u64).await?;
+        if bytes.len() == range.len() && is_sound(&bytes) { Ok(bytes) } else { Err(Error::Damaged(key.into())) }
     }
 
     /// `None` if there is no such file.

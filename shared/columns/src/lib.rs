@@ -3,6 +3,7 @@
 //! A file is its pages, and then a head that says where each one is. Numbers are stored as wide as their page needs
 //! and are not compressed, so a scan reads them where they lie. A file never changes, and none is in a backup.
 
+mod cache;
 mod error;
 mod files;
 mod numbers;
@@ -11,6 +12,7 @@ mod sealed;
 mod text_list;
 mod write;
 
+pub use cache::Cacheable;
 pub use error::{Error, Result, blocking};
 pub use files::{Files, team_folder};
 pub use numbers::Numbers;

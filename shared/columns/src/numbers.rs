@@ -56,6 +56,10 @@ impl Numbers<'_> {
         with_reader!(self, get => places.iter().for_each(|place| visit(get(*place))))
     }
 
+    pub(crate) fn append_to(&self, numbers: &mut Vec<u64>, values: usize) {
+        with_reader!(self, get => numbers.extend((0..values as u16).map(get)))
+    }
+
     /// Keeps the places whose numbers pass the test.
     #[inline]
     pub fn retain(&self, places: &mut Vec<u16>, test: impl Fn(u64) -> bool) {

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Files, Numbers, PAGE_VALUES, Result, TextList, unseal};
+use crate::{Cacheable, Error, Files, Numbers, PAGE_VALUES, Result, TextList, unseal};
 
 /// Up to this size, one request for a whole file costs less than several for its parts.
 const SMALL_FILE_BYTES: u64 = 256 << 10;
@@ -36,11 +36,23 @@ pub struct Page {
     pub most: u64,
 }
 
+#[derive(Clone)]
+struct Contents {
+    columns: Arc<Vec<Vec<Page>>>,
+    whole: Option<Bytes>,
+}
+
+impl Cacheable for Contents {
+    fn bytes(&self) -> usize {
+        let head: usize = self.columns.iter().map(|pages| size_of_val(pages) + size_of_val(&pages[..])).sum();
+        head + self.whole.as_ref().map_or(0, Bytes::len)
+    }
+}
+
 pub struct OpenFile {
     files: Files,
     key: Arc<str>,
-    columns: Vec<Vec<Page>>,
-    whole: Option<Bytes>,
+    contents: Contents,
 }
 
 /// A column, with some or all of its pages. It is a mistake to ask for one that was not read.
@@ -50,27 +62,38 @@ pub struct Column {
     pages: Vec<(Page, Option<Bytes>)>,
 }
 
+impl FileRef {
+    pub fn is_saved(&self) -> bool {
+        self.unsaved.is_none()
+    }
+
+    fn contents(&self, head: &[u8], whole: Option<Bytes>) -> Result<Contents> {
+        Ok(Contents { columns: Arc::new(unseal(&self.key, head)?), whole })
+    }
+}
+
 impl Files {
     pub async fn open(&self, file: &FileRef) -> Result<OpenFile> {
-        let (key, head_start) = (&file.key, file.head_start as usize);
-        let whole = match &file.unsaved {
-            None if file.size <= SMALL_FILE_BYTES => {
-                Some(self.part(key, 0..file.size as usize, |bytes| crc32fast::hash(bytes) == file.checksum).await?)
+        let (key, size, head_start) = (&file.key, file.size as usize, file.head_start as usize);
+        let read = async {
+            if file.size > SMALL_FILE_BYTES {
+                // Unsealing checks it.
+                return file.contents(&self.part(key, head_start..size, |_| true).await?, None);
             }
-            unsaved => unsaved.clone(),
+            let whole = self.part(key, 0..size, |bytes| crc32fast::hash(bytes) == file.checksum).await?;
+            file.contents(&whole.slice(head_start..), Some(whole))
         };
-        let head = match &whole {
-            Some(whole) => whole.slice(head_start..),
-            // Unsealing checks it.
-            None => self.part(key, head_start..file.size as usize, |_| true).await?,
+        let contents = match &file.unsaved {
+            Some(whole) => file.contents(&whole[head_start..], Some(whole.clone()))?,
+            None => self.cached(key, read).await?,
         };
-        Ok(OpenFile { files: self.clone(), key: key.as_str().into(), columns: unseal(key, &head)?, whole })
+        Ok(OpenFile { files: self.clone(), key: key.as_str().into(), contents })
     }
 }
 
 impl OpenFile {
     pub fn pages(&self, column: usize) -> &[Page] {
-        self.columns.get(column).map_or(&[], Vec::as_slice)
+        self.contents.columns.get(column).map_or(&[], Vec::as_slice)
     }
 
     pub async fn column(&self, column: usize) -> Result<Column> {
@@ -95,10 +118,13 @@ impl OpenFile {
         let is_sound = |bytes: &[u8]| {
             pages.iter().all(|page| crc32fast::hash(&bytes[page.start - start..page.end - start]) == page.checksum)
         };
-        match &self.whole {
+        match &self.contents.whole {
             Some(whole) => Ok(whole.slice(start..end)),
             None if start == end => Ok(Bytes::new()),
-            None => self.files.part(&self.key, start..end, is_sound).await,
+            None => {
+                let read = self.files.part(&self.key, start..end, is_sound);
+                self.files.cached(&format!("{} {start} {end}", self.key), read).await
+            }
         }
     }
 }
@@ -121,9 +147,8 @@ impl Column {
     }
 
     pub fn page_of_numbers(&self, page: usize) -> Vec<u64> {
-        let places: Vec<u16> = (0..self.pages[page].0.values as u16).collect();
-        let mut numbers = Vec::with_capacity(places.len());
-        self.numbers(page).each(&places, |number| numbers.push(number));
+        let mut numbers = Vec::new();
+        self.numbers(page).append_to(&mut numbers, self.pages[page].0.values);
         numbers
     }
 
@@ -134,7 +159,9 @@ impl Column {
     }
 
     pub fn all_numbers(&self) -> Vec<u64> {
-        (0..self.pages.len()).map(|page| self.page_of_numbers(page)).collect::<Vec<_>>().concat()
+        let mut numbers = Vec::with_capacity(self.values());
+        (0..self.pages.len()).for_each(|at| self.numbers(at).append_to(&mut numbers, self.pages[at].0.values));
+        numbers
     }
 
     pub fn texts(&self, page: usize) -> Result<TextList> {

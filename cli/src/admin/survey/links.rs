@@ -69,7 +69,8 @@ impl Survey<'_> {
         let saved_since = self.store.db.every_click_saved_since().await?.filter(|_| !self.is_on_a_stack);
         for (link, counter) in links.iter().zip(self.store.db.counters(links).await?) {
             let is_in_doubt = loss == Loss::Anything || (counter.is_none() && loss == Loss::LedgersAndCounters);
-            let (counter, uncounted) = (counter.unwrap_or(0), self.uncounted_people.get(&link.id).copied().unwrap_or(0));
+            let (counter, uncounted) =
+                (counter.unwrap_or(0), self.uncounted_people.get(&link.id).copied().unwrap_or(0));
             let limit = link.settings.max_clicks.filter(|limit| counter < *limit && (is_in_doubt || uncounted > 0));
             let Some(limit) = limit else { continue };
             let people = self.people_let_through(link).await?;

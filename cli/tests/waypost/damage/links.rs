@@ -77,6 +77,7 @@ async fn a_wrong_header_or_a_repair_that_was_cut_short_loses_no_link() {
 
 /// Where a table or an index starts in its file.
 fn root_page(file: &std::path::Path, name: &str) -> usize {
-    let (root, file) = ("SELECT rootpage FROM sqlite_schema WHERE name = ?1", rusqlite::Connection::open(file).unwrap());
+    let (root, file) =
+        ("SELECT rootpage FROM sqlite_schema WHERE name = ?1", rusqlite::Connection::open(file).unwrap());
     (file.query_row(root, [name], |row| row.get::<_, usize>(0)).unwrap() - 1) * 4_096
 }

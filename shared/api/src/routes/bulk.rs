@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
@@ -11,9 +11,9 @@ use serde_json::value::RawValue;
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 use waypost_domain::Invalid;
-use waypost_service::App;
 use waypost_service::links::bulk::{Items, check_count};
 use waypost_service::links::{LinkAddress, LinkPatch, LinkView, NewLink};
+use waypost_service::{App, Error};
 
 use super::links::{IdempotencyKey, idempotency};
 use crate::extract::{Authorized, Json, MAX_BODY_BYTES, parse_json, read_body};
@@ -80,7 +80,8 @@ pub async fn create_links(
     let caller = caller.in_turn(&app).await;
     let body = read_body(body, MAX_BODY_BYTES).await?;
     let key = idempotency(&caller, &headers, "bulk create", &body)?;
-    Ok(present(app.links.create_links(&caller, parse_items(&body, |item| parse_json(item))?, key.as_ref()).await?))
+    let items = parse_items(body, |item| parse_json(item)).await?;
+    Ok(present(app.links.create_links(&caller, items, key.as_ref()).await?))
 }
 
 /// Edit or tag many links
@@ -96,7 +97,7 @@ pub async fn edit_links(
     let caller = caller.in_turn(&app).await;
     let body = read_body(body, MAX_BODY_BYTES).await?;
     let key = idempotency(&caller, &headers, "bulk edit", &body)?;
-    Ok(present(app.links.edit_links(&caller, parse_items(&body, parse_targeted_patch)?, key.as_ref()).await?))
+    Ok(present(app.links.edit_links(&caller, parse_items(body, parse_targeted_patch).await?, key.as_ref()).await?))
 }
 
 /// Delete many links
@@ -109,14 +110,21 @@ pub async fn delete_links(
 ) -> Result<Json<BulkResults>, Problem> {
     let caller = caller.in_turn(&app).await;
     let body = read_body(body, MAX_BODY_BYTES).await?;
-    Ok(present(app.links.delete_links(&caller, parse_items(&body, parse_target)?).await?))
+    Ok(present(app.links.delete_links(&caller, parse_items(body, parse_target).await?).await?))
 }
 
 /// Parses each item alone, so that one bad item does not refuse the rest.
-fn parse_items<T>(body: &[u8], parse: impl Fn(&[u8]) -> Result<T, Invalid>) -> Result<Items<T>, Problem> {
-    let Bulk::<&RawValue> { items } = parse_json(body)?;
-    check_count(items.len())?;
-    Ok(items.into_iter().map(|item| Ok(parse(item.get().as_bytes())?)).collect())
+async fn parse_items<T: Send + 'static>(
+    body: Bytes,
+    parse: fn(&[u8]) -> Result<T, Invalid>,
+) -> Result<Items<T>, Error> {
+    // Megabytes of it would hold up every other request on this thread.
+    let parsing = tokio::task::spawn_blocking(move || {
+        let Bulk::<&RawValue> { items } = parse_json(&body)?;
+        check_count(items.len())?;
+        Ok(items.into_iter().map(|item| Ok(parse(item.get().as_bytes())?)).collect())
+    });
+    parsing.await.map_err(|_| Invalid::new("body", "cannot be read"))?
 }
 
 fn parse_target(item: &[u8]) -> Result<LinkAddress, Invalid> {

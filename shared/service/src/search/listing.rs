@@ -22,7 +22,7 @@ use crate::{Error, List, Result};
 /// A page of very large links ends early, so that its reply fits in Lambda's 6 MB.
 const MAX_PAGE_BYTES: usize = 2 << 20;
 /// Bounds the memory of a fetch, since a link can be 360 KB.
-const LINKS_AT_ONCE: usize = 64;
+const LINKS_AT_ONCE: usize = 32;
 /// The catalog cannot tell which links are used up, or were clicked only before retention, so each is looked up.
 /// After this a page ends short. On a stack it may even end empty, since a function's time is limited.
 const PAGE_TIME: Duration = Duration::from_secs(15);

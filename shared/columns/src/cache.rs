@@ -1,0 +1,56 @@
+//! What was read from files, or worked out from them, within one bound on memory.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use quick_cache::{OptionsBuilder, Weighter};
+
+use crate::Result;
+
+const TYPICAL_BYTES: usize = 32 << 10;
+/// Nothing larger than a shard is kept, and left alone there would be more of them on a machine with more cores.
+const SHARDS: usize = 4;
+
+pub trait Cacheable: Clone + Send + Sync + 'static {
+    /// About how much memory it takes.
+    fn bytes(&self) -> usize;
+}
+
+impl Cacheable for Bytes {
+    fn bytes(&self) -> usize {
+        self.len()
+    }
+}
+
+pub(crate) struct Cache(quick_cache::sync::Cache<String, Entry, ByBytes>);
+
+#[derive(Clone)]
+struct Entry {
+    value: Arc<dyn Any + Send + Sync>,
+    bytes: usize,
+}
+
+#[derive(Clone)]
+struct ByBytes;
+
+impl Weighter<String, Entry> for ByBytes {
+    fn weight(&self, name: &String, entry: &Entry) -> u64 {
+        (name.len() + entry.bytes) as u64
+    }
+}
+
+impl Cache {
+    pub fn new(bytes: usize) -> Self {
+        let mut options = OptionsBuilder::new();
+        options.shards(SHARDS).estimated_items_capacity(bytes / TYPICAL_BYTES).weight_capacity(bytes as u64);
+        let options = options.build().expect("the capacity is given");
+        Self(quick_cache::sync::Cache::with_options(options, ByBytes, Default::default(), Default::default()))
+    }
+
+    pub async fn get<T: Cacheable>(&self, name: &str, read: impl Future<Output = Result<T>>) -> Result<T> {
+        let read = async { read.await.map(|value| Entry { bytes: value.bytes(), value: Arc::new(value) }) };
+        let entry = self.0.get_or_insert_async(name, read).await?;
+        Ok(entry.value.downcast_ref::<T>().expect("a name stands for one thing").clone())
+    }
+}
