@@ -59,6 +59,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["false", "true"]
     Description: Whether anyone may create plain links, at 5 a minute for each address.
+  CheckLinks:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Whether to look for destinations that have stopped answering, once a day.
   LinkRetentionDays:
     Type: Number
     Default: 730
@@ -482,6 +487,18 @@ Resources:
             Action: [dynamodb:DeleteItem, dynamodb:PutItem, dynamodb:Query]
             Resource: !GetAtt StatsTable.Arn
 
+  FindLinks:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Search a team's catalog, for a tag's links or for a link to reuse.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
+          - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/catalog/*" }
+          # Without it, S3 says of a team that has no catalog that access is denied.
+          - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Archive.Arn }
+
   AnswerQuestions:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -560,6 +577,7 @@ Resources:
           WAYPOST_WEB_RISK_KEY: !If [DeclinesWebRisk, "", !Ref WebRiskKey]
       Policies:
         - !Ref Authenticate
+        - !Ref FindLinks
         - !Ref WriteLinks
         - Statement:
             # A second look by Web Risk, the note of a domain's first link, and a note for the catalog.
@@ -567,7 +585,7 @@ Resources:
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
               Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["job#*", "site", "changed"] } }
-            - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt StatsTable.Arn }
+            - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: [!GetAtt LinksTable.Arn, !GetAtt StatsTable.Arn] }
             - { Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt ScratchTable.Arn }
       Events:
         Create: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: POST, Path: /v1/urls } }
@@ -592,6 +610,7 @@ Resources:
         Tags: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: /v1/tags } }
         History: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: "/v1/urls/{code}/history" } }
         Qr: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: "/v1/urls/{code}/qr" } }
+        TagQr: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: "/v1/tags/{tag}/qr" } }
 
   UpdateFunction:
     Type: AWS::Serverless::Function
@@ -605,23 +624,22 @@ Resources:
           WAYPOST_WEB_RISK_KEY: !If [DeclinesWebRisk, "", !Ref WebRiskKey]
       Policies:
         - !Ref Authenticate
+        - !Ref FindLinks
         - !Ref WriteLinks
         - Statement:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "audit", "job#*", "changed"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "audit", "job#*", "changed", "presets", "qr-style"] } }
             - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt StatsTable.Arn }
-            # Finds a tag's links.
-            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
-            - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/catalog/*" }
-            # Without it, S3 says of a team that has no catalog that access is denied.
-            - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Archive.Arn }
             - { Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt ScratchTable.Arn }
       Events:
         Edit: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: PATCH, Path: "/v1/urls/{code}" } }
         Bulk: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: PATCH, Path: /v1/urls/bulk } }
         Tag: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: "/v1/tags/{tag}" } }
+        Presets: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: /v1/presets } }
+        Preset: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: "/v1/presets/{name}" } }
+        QrStyle: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: /v1/qr-style } }
         Restore: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: POST, Path: "/v1/urls/{code}/restore" } }
 
   DeleteFunction:
@@ -708,7 +726,7 @@ Resources:
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["account", "email", "identity", "mail-domain", "team"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["account", "email", "identity", "mail-domain", "presets", "qr-style", "team"] } }
             - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt ScratchTable.Arn }
             - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
       Events:
@@ -767,17 +785,19 @@ Resources:
             - Effect: Allow
               Action: dynamodb:PutItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["audit", "site"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["audit", "scheme", "site"] } }
             - Effect: Allow
               Action: dynamodb:DeleteItem
               Resource: !GetAtt ControlTable.Arn
-              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["site"] } }
+              Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["scheme", "site"] } }
             - { Effect: Allow, Action: dynamodb:ConditionCheckItem, Resource: !GetAtt ControlTable.Arn }
             # Looks for the links of a domain that format 1 stored, before it is removed.
             - { Effect: Allow, Action: dynamodb:Scan, Resource: !GetAtt LinksTable.Arn }
       Events:
         Domains: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: /v1/domains } }
         Domain: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: "/v1/domains/{domain}" } }
+        Schemes: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: GET, Path: /v1/schemes } }
+        Scheme: { Type: HttpApi, Properties: { ApiId: !Ref Api, Method: ANY, Path: "/v1/schemes/{scheme}" } }
 
   TransferFunction:
     Type: AWS::Serverless::Function
@@ -924,8 +944,10 @@ Resources:
       Timeout: 300
       Environment:
         Variables:
+          WAYPOST_CHECK_LINKS: !Ref CheckLinks
           WAYPOST_WEB_RISK_KEY: !If [DeclinesWebRisk, "", !Ref WebRiskKey]
       Policies:
+        - !Ref FindLinks
         - !Ref WriteLinks
         - !Ref EraseStats
         - Statement:
@@ -938,11 +960,11 @@ Resources:
               Action: dynamodb:DeleteItem
               Resource: !GetAtt ControlTable.Arn
               Condition: { ForAllValues:StringLike: { dynamodb:LeadingKeys: ["history#*", "job#*"] } }
-            # Finds a tag's links.
-            - { Effect: Allow, Action: dynamodb:Query, Resource: !Sub "${LinksTable.Arn}/index/by-team" }
-            - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/catalog/*" }
-            # Without it, S3 says of a team that has no catalog that access is denied.
-            - { Effect: Allow, Action: s3:ListBucket, Resource: !GetAtt Archive.Arn }
+            # The link checker finds the visited links, and limits its requests to each host.
+            - { Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt LinksTable.Arn }
+            - { Effect: Allow, Action: dynamodb:GetItem, Resource: !GetAtt ControlTable.Arn }
+            - { Effect: Allow, Action: [dynamodb:PutItem, dynamodb:UpdateItem], Resource: !GetAtt ScratchTable.Arn }
+            - { Effect: Allow, Action: s3:GetObject, Resource: !Sub "${Archive.Arn}/*" }
             - Effect: Allow
               Action: [dynamodb:DescribeStream, dynamodb:GetRecords, dynamodb:GetShardIterator, dynamodb:ListStreams]
               Resource: !GetAtt TimersTable.StreamArn

@@ -82,7 +82,7 @@ impl EdgeLogs {
         };
         let domain = site.domain_of(&visit.host).unwrap_or_default();
         let (link, name) = match self.resolver.find(&domain, &visit.name, self.clock.now()).await {
-            Ok(Found::Link { link, name }) => (link, name),
+            Ok(Found::Link { link, name } | Found::Forwarder { link, name }) => (link, name),
             Ok(Found::Retired(link)) => (link, None),
             Ok(Found::Erased(_)) => return Ok(Line::NotCounted),
             // No name is ever freed, so this one was misread. Neither case would go better on a second try.

@@ -70,6 +70,8 @@ impl Environment {
             link_retention: self.link_retention,
             click_retention: self.click_retention,
             question_limit: self.question_limit,
+            checks_links: parsed("WAYPOST_CHECK_LINKS").unwrap_or(false),
+            private_targets: parsed("WAYPOST_ALLOW_PRIVATE_TARGETS").into_iter().collect(),
             web_risk: variable("WAYPOST_WEB_RISK_KEY").ok().map(|key| WebRisk::new(&web_risk_url, key)),
             single_sign_on: self.single_sign_on.clone(),
             ..Config::new(base_url, Freshness::SharedTable)

@@ -20,6 +20,7 @@ REPEATS = 5
 #: There is one account, key, blocked host and reserved alias for this many links.
 LINKS_EACH = 50
 # `{n}` differs at each repeat. `{spare}` is a link that only that repeat touches, and `{link}` its id.
+# `{tag}` is on 100 links. A route is given twice by ending it in `?`.
 # `{users}`, `{teams}` and `{keys}` are the ids of what that repeat has made.
 WRITES: list[tuple[str, Any]] = [
     ("POST /v1/urls", {"longUrl": "example.com"}),
@@ -33,6 +34,12 @@ WRITES: list[tuple[str, Any]] = [
     ("PATCH /v1/urls/bulk", {"items": [{"code": "{spare}", "addTags": ["u"]}]}),
     ("PATCH /v1/tags/t{n}", {"name": "v{n}"}),
     ("DELETE /v1/tags/v{n}", None),
+    ("PUT /v1/presets/p{n}", {"utm": {"source": "s"}}),
+    ("DELETE /v1/presets/p{n}", None),
+    ("PATCH /v1/qr-style", {"color": "1a2b6d"}),
+    ("PUT /v1/schemes/app{n}", None),
+    ("DELETE /v1/schemes/app{n}", None),
+    ("POST /v1/urls?", {"longUrl": "example.com/{n}", "reuseExisting": True}),
     ("POST /v1/erasures", {"externalId": "person-{n}"}),
     ("POST /v1/reports", {"shortUrl": "{url}/{spare}", "reason": "r"}),
     ("DELETE /v1/reports/{link}", None),
@@ -69,6 +76,7 @@ FILTERED = ["/v1/urls?q=zeppelin", "/v1/urls?tag=rare", "/v1/urls?status=expired
 FILTERED += ["/v1/alias/check?q=oldest-link", "/api/v1/alias/check?q=oldest-link"]
 PAGES = ["", "?q=zeppelin", "/alias?q=oldest-link", "/overview", "/live", "/weekly", "/weekly/download", "/settings"]
 PAGES += ["/api", "/import", "/export?format=csv", "/report", "/admin/people/{me}"]
+PAGES += ["/campaigns", "/campaigns/qr?tag={tag}"]
 PAGES += [f"/links/{{code}}{page}" for page in ["", "/edit", "/qr", "/clicks"]]
 PAGES += [f"/admin/{page}" for page in ["people", "sign-in", "domains", "reports", "blocklist", "reserved", "audit"]]
 #: It needs an account that has been to a single sign-on provider.
@@ -86,6 +94,9 @@ COMMANDS = [
     "qr {code}",
     "export",
     "tags list",
+    "tags qr {tag} --output {data}.zip",
+    "tags qr {tag} --format png --output {data}.zip",
+    "presets list",
     "erase --external-id nobody",
     "teams",
     "users list",
@@ -136,6 +147,7 @@ def measure(binary: Path, folder: Path, links: int) -> dict[str, float]:
     data = folder / f"data-{links}"
     with serving(binary, data, "--trust-proxy", "127.0.0.1") as client:
         client.post("/v1/urls", {"longUrl": "example.com", "customAlias": "oldest-link", "title": "A zeppelin"})
+        client.post("/v1/urls/bulk", {"items": [{"longUrl": "example.com", "tags": ["print"]}] * FEW_LINKS})
         made = make_links(client, links)
         codes = [link["code"] for link in made]
         fill_administration(client, links // LINKS_EACH)
@@ -143,6 +155,7 @@ def measure(binary: Path, folder: Path, links: int) -> dict[str, float]:
         time.sleep(6)
         key, browser = {"Authorization": f"Bearer {ADMIN_KEY}"}, {"Cookie": sign_in(client), "Accept-Encoding": "gzip"}
         fixed = {"code": codes[-1], "me": client.get("/v1/me")["id"], "url": client.url, "data": str(data)}
+        fixed["tag"] = "print"
         values = [fixed | {"n": str(n), "spare": codes[n], "link": made[n]["id"]} for n in range(REPEATS)]
 
         def fill(text: str, repeat: int) -> str:

@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
@@ -44,17 +45,23 @@ impl Backup {
     /// A signal drops the work, and with it the temporary files.
     pub async fn run(self) -> Result<()> {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let private_copy = OnceLock::new();
         tokio::select! {
-            outcome = self.write() => return outcome,
+            outcome = self.write(&private_copy) => return outcome,
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
         terminal::warn("The backup was interrupted, and no file was written.");
-        // Returning would wait for a database that is being copied.
+        // Other threads may still be adding files to it. Returning would wait for a database that is being copied.
+        while private_copy
+            .get()
+            .map(fs::remove_dir_all)
+            .is_some_and(|it| it.is_err_and(|error| error.kind() == io::ErrorKind::DirectoryNotEmpty))
+        {}
         std::process::exit(1)
     }
 
-    async fn write(self) -> Result<()> {
+    async fn write(self, private_copy: &OnceLock<PathBuf>) -> Result<()> {
         let in_file = || format!("cannot write {}", self.file.display());
         ensure!(
             !data_folder::is_part_of(self.target.folder(), &self.file),
@@ -67,7 +74,13 @@ impl Backup {
         let mut backup = BackupWriter::start(&mut file, Timestamp::now())?;
         match self.target.stack().await? {
             Some(stack) => copy_stack(&stack, &mut backup).await?,
-            None => copy_folder(self.target.folder(), &scratch, &mut backup).await?,
+            None => {
+                let copy = tempfile::Builder::new()
+                    .prefix(".waypost-")
+                    .permissions(Permissions::from_mode(0o700))
+                    .tempdir_in(scratch)?;
+                copy_folder(self.target.folder(), private_copy.get_or_init(|| copy.path().into()), &mut backup).await?;
+            }
         }
         let Contents { items, files } = backup.finish().with_context(in_file)?;
         file.finish().with_context(in_file)?;
@@ -85,25 +98,21 @@ impl Backup {
 }
 
 /// Works on a private copy, in which it counts the clicks that the server had yet to count.
-async fn copy_folder(folder: &Path, scratch: &Path, backup: &mut BackupWriter<impl Write>) -> Result<()> {
+async fn copy_folder(folder: &Path, copy: &Path, backup: &mut BackupWriter<impl Write>) -> Result<()> {
     data_folder::require_used(folder)?;
-    let copy =
-        tempfile::Builder::new().prefix(".waypost-").permissions(Permissions::from_mode(0o700)).tempdir_in(scratch)?;
-
     // The log is trimmed only of what is counted, so each click is in the first copy of it or in the stats. The
     // second copy completes any batch that was half counted when the stats were taken.
-    copy_click_log(folder, copy.path())?;
-    let (from, to) = (folder.to_owned(), copy.path().to_owned());
+    copy_click_log(folder, copy)?;
+    let (from, to) = (folder.to_owned(), copy.to_owned());
     let loss = tokio::task::spawn_blocking(move || copy_databases(&from, &to)).await??;
-    copy_click_log(folder, copy.path())?;
+    copy_click_log(folder, copy)?;
 
-    let DataFolder { db, .. } =
-        DataFolder::open(copy.path(), |step| terminal::warn(&format!("In a private copy: {step}")))?;
-    let late_clicks = Archive::folder(copy.path().join(ARCHIVE_FOLDER));
+    let DataFolder { db, .. } = DataFolder::open(copy, |step| terminal::warn(&format!("In a private copy: {step}")))?;
+    let late_clicks = Archive::folder(copy.join(ARCHIVE_FOLDER));
     if let Some(loss) = loss {
         db.note_loss(loss).await?;
     }
-    empty_click_log(copy.path(), &db).await?;
+    empty_click_log(copy, &db).await?;
 
     copy_tables(&db, false, backup).await?;
     copy_archive(&Archive::folder(folder.join(ARCHIVE_FOLDER)), backup).await?;

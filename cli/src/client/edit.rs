@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use super::api::{Api, Connection};
 use super::failure::{Failure, Result, conclude_many, describe};
 use super::link_address::LinkAddress;
-use super::link_options::LinkOptions;
+use super::link_options::{LinkOptions, warn_about};
 use super::terminal::{self, plain};
 
-const CLEARABLE: [&str; 11] = [
+const CLEARABLE: [&str; 13] = [
     "title",
     "tags",
     "externalId",
@@ -23,6 +23,8 @@ const CLEARABLE: [&str; 11] = [
     "password",
     "rules",
     "variants",
+    "utm",
+    "preview",
 ];
 
 /// Change links
@@ -80,12 +82,23 @@ impl Edit {
 
         let edit = async |api: &Api, address: LinkAddress| {
             let mut body = changes.clone();
-            match self.if_version {
-                Some(version) => body["version"] = version.into(),
-                None if needs_version => body["version"] = address.read(api).await?["version"].take(),
-                None => {}
+            let groups = ["utm", "preview"].map(|group| changes[group].is_object().then_some(group));
+            if (needs_version && self.if_version.is_none()) || groups != [None; 2] {
+                let link = address.read(api).await?;
+                body["version"] = link["version"].clone();
+                // The API replaces each of these whole, and an option sets one part.
+                for group in groups.into_iter().flatten() {
+                    for (part, value) in link[group].as_object().into_iter().flatten() {
+                        if body[group][part].is_null() {
+                            body[group][part] = value.clone();
+                        }
+                    }
+                }
             }
-            api.json(address.request(api, Method::PATCH, &[]).json(&body)).await
+            if let Some(version) = self.if_version {
+                body["version"] = version.into();
+            }
+            api.json(address.request(api, Method::PATCH, &[]).json(&body)).await.inspect(warn_about)
         };
         self.links.change_each(&self.connection, "Changed", edit).await
     }

@@ -3,7 +3,9 @@
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use super::terminal::{self, plain};
 
 #[derive(Debug, Default, clap::Args, Serialize)]
 #[command(next_help_heading = "Link")]
@@ -47,14 +49,62 @@ pub struct LinkOptions {
     /// Variants, such as '[{"weight":1,"longUrl":"https://example.com/b"}]'
     #[arg(long, value_name = "JSON", value_parser = parse_json)]
     variants: Option<Value>,
+    /// Add what follows the link's name in a visit's path to the destination's
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    forward_path: Option<bool>,
+    /// Keep the link checker away from its destinations
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    skip_checks: Option<bool>,
+    #[command(flatten)]
+    utm: UtmOptions,
+    #[command(flatten)]
+    preview: PreviewOptions,
+}
+
+#[derive(Debug, Default, clap::Args, Serialize)]
+pub struct UtmOptions {
+    /// Added to whichever web destination a visitor gets. An empty text clears it
+    #[arg(long = "utm-source", value_name = "TEXT")]
+    source: Option<String>,
+    #[arg(long = "utm-medium", value_name = "TEXT")]
+    medium: Option<String>,
+    #[arg(long = "utm-campaign", value_name = "TEXT")]
+    campaign: Option<String>,
+    #[arg(long = "utm-term", value_name = "TEXT")]
+    term: Option<String>,
+    #[arg(long = "utm-content", value_name = "TEXT")]
+    content: Option<String>,
+}
+
+#[derive(Debug, Default, clap::Args, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PreviewOptions {
+    /// For the card that WhatsApp, Slack and the like show
+    #[arg(id = "preview_title", long = "preview-title", value_name = "TEXT")]
+    title: Option<String>,
+    #[arg(long = "preview-description", value_name = "TEXT")]
+    description: Option<String>,
+    #[arg(long = "preview-image", value_name = "URL")]
+    image_url: Option<String>,
 }
 
 impl LinkOptions {
     /// The options that were given, as the API spells them.
     pub fn fields(&self) -> Value {
-        let mut fields = serde_json::to_value(self).expect("options are plain data");
-        fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        fields
+        without_blanks(serde_json::to_value(self).expect("options are plain data"))
+    }
+}
+
+fn without_blanks(value: Value) -> Value {
+    let Value::Object(fields) = value else { return value };
+    let fields = fields.into_iter().map(|(name, value)| (name, without_blanks(value)));
+    fields.filter(|(_, value)| !value.is_null() && *value != json!({})).collect()
+}
+
+/// Tells of the settings that a link has to no effect.
+pub fn warn_about(link: &Value) {
+    for warning in link["warnings"].as_array().into_iter().flatten() {
+        terminal::warn(&format!("{}: {}", plain(&link["shortUrl"]), plain(warning)));
     }
 }
 

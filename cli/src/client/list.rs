@@ -2,8 +2,9 @@
 
 use comfy_table::ColumnConstraint;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use waypost_domain::Way;
 
 use super::api::{Connection, items_of};
 use super::failure::Result;
@@ -49,6 +50,10 @@ struct Filter {
     /// Only links that a person has clicked, or that none has
     #[arg(long, value_name = "true|false", hide_possible_values = true)]
     clicked: Option<bool>,
+    /// Only links with a destination that the link checker has found dead
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    broken: bool,
     /// active, scheduled, expired, usedUp, deleted, blocked or takenDown
     #[arg(long)]
     status: Option<String>,
@@ -96,7 +101,16 @@ fn table_of(links: &[Value]) -> comfy_table::Table {
     table.set_header(["SHORT URL", "STATUS", "CREATED", "DESTINATION", "TITLE"]);
     for link in links {
         let day: String = plain(&link["createdAt"]).chars().take("2031-03-01".len()).collect();
-        let [short, status, long, title] = ["shortUrl", "status", "longUrl", "title"].map(|field| plain(&link[field]));
+        let [short, mut status, long, title] =
+            ["shortUrl", "status", "longUrl", "title"].map(|field| plain(&link[field]));
+        if !link["broken"][0].is_null() {
+            status.push_str(", broken");
+        }
+        let long = if link["leadsTo"][1].is_null() && link["variants"][0].is_null() {
+            link["leadsTo"][0].get("url").map_or(long, plain)
+        } else {
+            terminal::harmless(&Way::summary(&Vec::deserialize(&link["leadsTo"]).unwrap_or_default())).to_string()
+        };
         table.add_row([short, status, day, long, title]);
     }
     table.row_iter_mut().for_each(|row| _ = row.max_height(1));

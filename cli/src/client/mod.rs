@@ -31,6 +31,8 @@ pub enum Command {
     Restore(edit::Restore),
     Erase(erase::Erase),
     Tags(manage::Tags),
+    Presets(manage::Presets),
+    QrStyle(manage::QrStyle),
     Stats(stats::Stats),
     Qr(qr::Qr),
     Import(import::Import),
@@ -40,6 +42,7 @@ pub enum Command {
     Keys(manage::Keys),
     SignIn(manage::SignIn),
     Domains(manage::Domains),
+    Schemes(manage::Schemes),
 }
 
 impl Command {
@@ -54,6 +57,9 @@ impl Command {
             Self::Restore(command) => command.run().await,
             Self::Erase(command) => command.run().await,
             Self::Tags(command) => command.run().await,
+            Self::Presets(command) => command.run().await,
+            Self::QrStyle(command) => command.run().await,
+            Self::Schemes(command) => command.run().await,
             Self::Stats(command) => command.run().await,
             Self::Qr(command) => command.run().await,
             Self::Import(command) => command.run().await,

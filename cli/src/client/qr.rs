@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use http::Method;
+use serde::Serialize;
 use serde_json::json;
 
 use super::api::Connection;
@@ -14,7 +15,10 @@ use super::terminal::{self, plain};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   waypost qr spring-sale
-  waypost qr spring-sale --output poster.svg")]
+  waypost qr spring-sale --output poster.svg
+  waypost qr spring-sale --output poster.png --size 2048 --logo
+
+For a whole tag, see waypost tags qr. For the team's colours and logo, see waypost qr-style.")]
 pub struct Qr {
     #[command(flatten)]
     link: OneLink,
@@ -22,7 +26,24 @@ pub struct Qr {
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    look: Look,
+    #[command(flatten)]
     connection: Connection,
+}
+
+#[derive(Debug, clap::Args, Serialize)]
+pub struct Look {
+    /// A PNG's greatest width
+    #[arg(long, value_name = "PIXELS")]
+    size: Option<u32>,
+    /// In place of the team's, such as 1a2b6d
+    #[arg(long, value_name = "HEX")]
+    color: Option<String>,
+    #[arg(long, value_name = "HEX")]
+    background: Option<String>,
+    /// Put the team's logo in the middle
+    #[arg(long)]
+    logo: bool,
 }
 
 impl Qr {
@@ -30,7 +51,9 @@ impl Qr {
         let api = self.connection.open()?;
         let address = self.link.find(&api).await?;
         let short_url = plain(&address.read(&api).await?["shortUrl"]);
-        let image = |format: &str| api.bytes(address.request(&api, Method::GET, &["qr"]).query(&[("format", format)]));
+        let image = |format: &str| {
+            api.bytes(address.request(&api, Method::GET, &["qr"]).query(&[("format", format)]).query(&self.look))
+        };
 
         if let Some(path) = &self.output {
             let format = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -46,7 +69,7 @@ impl Qr {
             terminal::say_json(&json!({"shortUrl": short_url, "svg": String::from_utf8_lossy(&svg)}))?;
         } else {
             let code =
-                waypost_service::links::qr::encode(&short_url).map_err(|error| Failure::Usage(error.to_string()))?;
+                waypost_service::qr::encode(&short_url, false).map_err(|error| Failure::Usage(error.to_string()))?;
             terminal::say(format!("{}\n{short_url}", code.to_str()))?;
         }
         Ok(())

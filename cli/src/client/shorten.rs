@@ -6,17 +6,21 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Connection};
 use super::failure::{Failure, Result, conclude_many, describe};
-use super::link_options::LinkOptions;
+use super::link_options::{LinkOptions, warn_about};
 use super::terminal::{self, plain};
 
 /// At the longest destination, this many still fit one request.
 const URLS_A_REQUEST: usize = 250;
+
+/// The words that say where a URL came from, the URL, and a preset.
+type Wanted<'a> = (&'a String, &'a String, Option<&'a String>);
 
 /// Make short links
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   waypost shorten https://example.com/a/long/page
   waypost shorten https://example.com/sale --alias spring-sale --tag promo --expires 30d
+  waypost shorten https://example.com/sale --utm-campaign spring --preset newsletter --preset instagram
   waypost shorten < urls.txt")]
 pub struct Shorten {
     /// Where the links lead. Without any, or with -, they are read from standard input, one a line
@@ -34,6 +38,12 @@ pub struct Shorten {
     /// One of your teams, by id or name
     #[arg(long)]
     team: Option<String>,
+    /// One of the team's presets of campaign fields. Repeat it to make a link for each
+    #[arg(long = "preset", value_name = "NAME")]
+    presets: Vec<String>,
+    /// Print the team's open link with the same destination and settings, if it has one, and make none
+    #[arg(long)]
+    reuse_existing: bool,
     #[command(flatten)]
     link: LinkOptions,
     #[command(flatten)]
@@ -49,35 +59,43 @@ impl Shorten {
         }
         let urls =
             if reads_input { read_input()? } else { self.urls.iter().map(|url| (url.clone(), url.clone())).collect() };
-        match &urls[..] {
+        let presets: Vec<Option<&String>> =
+            self.presets.iter().map(Some).chain(self.presets.is_empty().then_some(None)).collect();
+        let links: Vec<Wanted> =
+            urls.iter().flat_map(|(source, url)| presets.iter().map(move |preset| (source, url, *preset))).collect();
+        match &links[..] {
             [] => Err(Failure::Usage("standard input has no URLs".into())),
-            [(_, url)] if !reads_input || self.alias.is_some() => {
-                let link: Value = api.json(api.post_once(&["urls"]).json(&self.body(url))).await?;
+            [wanted] if !reads_input || self.alias.is_some() => {
+                let link: Value = api.json(api.post_once(&["urls"]).json(&self.body(wanted))).await?;
+                warn_about(&link);
                 Ok(if self.connection.json {
                     terminal::say_json(&link)
                 } else {
                     terminal::say(plain(&link["shortUrl"]))
                 }?)
             }
-            _ if self.alias.is_some() => Err(Failure::Usage("--alias names one link, so give one URL".into())),
-            _ => self.shorten_all(&api, &urls).await,
+            _ if self.alias.is_some() => {
+                Err(Failure::Usage("--alias names one link, so give one URL and at most one preset".into()))
+            }
+            _ => self.shorten_all(&api, &links).await,
         }
     }
 
-    async fn shorten_all(&self, api: &Api, urls: &[(String, String)]) -> Result {
+    async fn shorten_all(&self, api: &Api, urls: &[Wanted<'_>]) -> Result {
         let mut answers = Vec::new();
         let mut refused = 0;
         let sent = async {
             for chunk in urls.chunks(URLS_A_REQUEST) {
-                let items: Vec<Value> = chunk.iter().map(|(_, url)| self.body(url)).collect();
+                let items: Vec<Value> = chunk.iter().map(|wanted| self.body(wanted)).collect();
                 let answer: Value = api.json(api.post_once(&["urls", "bulk"]).json(&json!({"items": items}))).await?;
-                for ((source, _), item) in chunk.iter().zip(answer["items"].as_array().into_iter().flatten()) {
+                for ((source, ..), item) in chunk.iter().zip(answer["items"].as_array().into_iter().flatten()) {
                     if item["shortUrl"].is_null() {
                         refused += 1;
                         terminal::warn(&format!("{source}: {}", describe(item)));
                     } else if !self.connection.json {
                         terminal::say(plain(&item["shortUrl"])).or_else(ignore_closed_pipe)?;
                     }
+                    warn_about(item);
                     answers.extend(self.connection.json.then(|| item.clone()));
                 }
             }
@@ -87,16 +105,20 @@ impl Shorten {
         conclude_many(self.connection.json.then_some(answers), sent, refused, urls.len())
     }
 
-    fn body(&self, url: &str) -> Value {
+    fn body(&self, (_, url, preset): &Wanted) -> Value {
         let mut body = self.link.fields();
-        body["longUrl"] = url.into();
-        for (field, value) in [("customAlias", &self.alias), ("domain", &self.domain), ("team", &self.team)] {
+        body["longUrl"] = url.as_str().into();
+        for (field, value) in
+            [("customAlias", &self.alias), ("domain", &self.domain), ("team", &self.team), ("preset", &preset.cloned())]
+        {
             if let Some(value) = value {
                 body[field] = value.as_str().into();
             }
         }
-        if self.unguessable {
-            body["unguessable"] = true.into();
+        for (field, is_set) in [("unguessable", self.unguessable), ("reuseExisting", self.reuse_existing)] {
+            if is_set {
+                body[field] = true.into();
+            }
         }
         body
     }

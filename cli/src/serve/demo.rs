@@ -69,6 +69,7 @@ async fn fill(app: &App, pipeline: &Pipeline, key: &str) -> anyhow::Result<()> {
             audience,
             visitor: click.visitor,
             query: "",
+            path: Default::default(),
             used_up: false,
         };
         if let Outcome::Redirect(redirect) = decide(link, &site, &visit) {

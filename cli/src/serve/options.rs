@@ -69,6 +69,14 @@ pub struct Options {
     #[arg(long, env = "WAYPOST_QUESTION_LIMIT", value_name = "CLICKS", default_value_t = LOCAL_QUESTION_LIMIT)]
     pub question_limit: u64,
 
+    /// Look for destinations that have stopped answering, once a day
+    #[arg(long, env = "WAYPOST_CHECK_LINKS", value_parser = BoolishValueParser::new())]
+    pub check_links: bool,
+
+    /// Private addresses that link checks may reach
+    #[arg(long, env = "WAYPOST_ALLOW_PRIVATE_TARGETS", value_name = "CIDR", value_delimiter = ',', value_parser = parse_network)]
+    pub allow_private_targets: Vec<IpNet>,
+
     /// A Google Web Risk API key, to screen every destination
     #[arg(long, env = "WAYPOST_WEB_RISK_KEY", value_name = "KEY", hide_env_values = true)]
     pub web_risk_key: Option<String>,
@@ -115,6 +123,9 @@ impl Options {
         config.link_retention = self.link_retention;
         config.click_retention = self.click_retention;
         config.question_limit = self.question_limit;
+        config.knows_places = self.geoip.is_some() || !self.trust_proxy.is_empty();
+        config.checks_links = self.check_links;
+        config.private_targets = self.allow_private_targets.clone();
         let key = self.web_risk_key.clone().filter(|key| !key.is_empty());
         config.web_risk = key.map(|key| WebRisk::new(&self.web_risk_url, key));
         if let Some((issuer, client_id)) = self.oidc_issuer.as_ref().zip(self.oidc_client_id.as_ref()) {

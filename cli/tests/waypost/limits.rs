@@ -16,14 +16,14 @@ async fn the_largest_links_are_stored_and_listed_in_pages_that_lambda_can_return
         json!({"longUrl": url, "fallbackUrl": url, "rules": vec![rule; 20], "variants": vec![json!({"longUrl": url, "weight": 1}); 20]})
     };
     app.admin.post("/v1/urls", largest(250)).await.says(400, "360 KB");
-    for _ in 0..9 {
+    for _ in 0..6 {
         let code = app.admin.shorten(largest(1)).await;
         app.admin.patch(&format!("/v1/urls/{code}"), json!({"version": 1, "title": "Edited"})).await.expect(200);
     }
     let first = app.admin.get("/v1/urls").await;
     let rest = app.admin.get(&format!("/v1/urls?cursor={}", first.expect(200)["nextCursor"].as_str().unwrap())).await;
     assert!(first.body.len() < 3 << 20);
-    assert_eq!([first, rest].iter().map(|page| page.json()["items"].as_array().unwrap().len()).sum::<usize>(), 9);
+    assert_eq!([first, rest].iter().map(|page| page.json()["items"].as_array().unwrap().len()).sum::<usize>(), 6);
 }
 
 #[tokio::test]

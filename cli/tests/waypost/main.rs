@@ -3,6 +3,7 @@
 mod backing_up;
 mod blackbox;
 mod both_stores;
+mod campaign_commands;
 mod catalog;
 mod clock;
 mod command_line;
@@ -14,6 +15,7 @@ mod geoip;
 mod greed;
 mod harness;
 mod limits;
+mod link_checks;
 mod managing;
 mod moving_in;
 mod pressure;

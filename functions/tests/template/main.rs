@@ -197,8 +197,9 @@ fn template_sets_exactly_the_variables_that_the_code_reads() {
     let set = holders.flat_map(|holder| entries(&holder["Environment"]["Variables"])).map(|(name, _)| name.to_owned());
     let set: BTreeSet<_> = set.filter(|name| name.starts_with("WAYPOST_")).collect();
     let mut read = literals("functions/src", "WAYPOST_");
-    // Only tests set it, to keep away from the real service.
+    // Only tests set these, to keep to loopback.
     read.remove("WAYPOST_WEB_RISK_URL");
+    read.remove("WAYPOST_ALLOW_PRIVATE_TARGETS");
     assert_eq!(set, read);
 }
 

@@ -60,13 +60,19 @@ pub fn tags_in(label: &str) -> impl Iterator<Item = &str> {
     label.split(BETWEEN_VALUES).filter(|tag| !tag.is_empty())
 }
 
+/// What visitors get: the destination's own parameter, or else the link's. Variants may each have their own.
 fn utm<'a>(link: &'a Link, parameter: &str) -> Cow<'a, str> {
-    let url = link.settings.long_url.as_str();
+    let (settings, url) = (&link.settings, link.settings.long_url.as_str());
     let query = url.split('#').next().and_then(|url| url.split_once('?')).map_or("", |(_, query)| query);
-    form_urlencoded::parse(query.as_bytes())
-        .find(|(name, _)| name == parameter)
-        .map(|(_, value)| value)
-        .unwrap_or_default()
+    let in_url = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == parameter).map(|(_, value)| value);
+    let own = settings.utm.iter().flat_map(|utm| utm.parameters()).find(|(name, _)| *name == parameter);
+    let own = own.map(|(_, value)| value.into());
+    if settings.variants.is_empty() { in_url.or(own) } else { own.or(in_url) }.unwrap_or_default()
+}
+
+/// The same for links with the same [`Link::likeness`], and seldom for others.
+pub fn likeness_digest(link: &Link) -> u64 {
+    LinkId::digest(&serde_json::to_string(&link.likeness()).expect("a link is plain data"))
 }
 
 pub mod column {
@@ -80,9 +86,10 @@ pub mod column {
     /// In milliseconds, or 0 for none.
     pub const STARTS_AT: usize = 5;
     pub const EXPIRES_AT: usize = 6;
+    pub const LIKENESS: usize = 7;
 
     pub fn labels(attribute: Attribute) -> usize {
-        7 + 2 * attribute as usize
+        8 + 2 * attribute as usize
     }
 
     pub fn codes(attribute: Attribute) -> usize {
@@ -95,6 +102,7 @@ pub mod flag {
     pub const TAKEN_DOWN: u64 = 2;
     pub const HAS_MAX_CLICKS: u64 = 4;
     pub const HAS_HISTORY: u64 = 8;
+    pub const BROKEN: u64 = 16;
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -124,6 +132,7 @@ fn encode(links: &[Arc<Link>], folder: &str) -> Chunk {
     write_numbers(column::DIGEST, |link| LinkId::digest(link.id.as_str()));
     write_numbers(column::IMPORTED, |link| link.imported_clicks.unwrap_or(0));
     write_numbers(column::FLAGS, flags);
+    write_numbers(column::LIKENESS, likeness_digest);
     write_numbers(column::STARTS_AT, |link| link.settings.starts_at.map_or(0, milliseconds));
     write_numbers(column::EXPIRES_AT, |link| link.settings.expires_at.map_or(0, milliseconds));
 
@@ -148,6 +157,7 @@ fn flags(link: &Link) -> u64 {
         (flag::TAKEN_DOWN, link.takedown.is_some()),
         (flag::HAS_MAX_CLICKS, link.settings.max_clicks.is_some()),
         (flag::HAS_HISTORY, link.version > 1),
+        (flag::BROKEN, !link.broken.is_empty()),
     ];
     flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag).sum()
 }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use waypost_domain::{LinkDigest, Site, Status};
+use waypost_domain::{Link, LinkDigest, Site, Status};
 use waypost_store::listing::Stretch;
 
-use crate::chunk::{Attribute, column, flag, milliseconds, tags_in};
+use crate::chunk::{Attribute, column, flag, likeness_digest, milliseconds, tags_in};
 use crate::words::words_of;
 
 /// Stands for a value that a link lacks.
@@ -60,6 +60,16 @@ impl Filter {
 
     pub fn taken_down(&mut self, is_taken_down: bool) {
         self.flag(flag::TAKEN_DOWN, is_taken_down);
+    }
+
+    pub fn broken(&mut self, is_broken: bool) {
+        self.flag(flag::BROKEN, is_broken);
+    }
+
+    /// Leaves out nearly every link that could not stand for this one.
+    pub fn like(&mut self, link: &Link) {
+        let wanted = likeness_digest(link);
+        self.numbers.push((column::LIKENESS, Arc::new(move |digest| *digest == wanted)));
     }
 
     pub fn with_history(&mut self) {

@@ -4,7 +4,7 @@ use icu_normalizer::DecomposingNormalizerBorrowed;
 use percent_encoding::percent_decode_str;
 use waypost_domain::Link;
 
-/// What a search looks in: a link's names, title, tags, external id and destinations, with a line for each.
+/// What a search looks in: a link's names, title, tags, external id, campaign fields and destinations, a line each.
 pub fn searched_text(link: &Link) -> String {
     let (settings, mut text) = (&link.settings, String::new());
     let mut add_line = |line: &str| {
@@ -13,6 +13,7 @@ pub fn searched_text(link: &Link) -> String {
     };
     link.names().for_each(|name| add_line(name.as_str()));
     settings.title.iter().chain(&settings.tags).chain(&settings.external_id).for_each(|line| add_line(line));
+    settings.utm.iter().flat_map(|utm| utm.parameters()).for_each(|(_, value)| add_line(value));
     for (_, destination) in settings.destinations() {
         add_line(destination.as_str());
         if destination.as_str().contains('%') {

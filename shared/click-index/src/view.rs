@@ -174,12 +174,12 @@ impl View {
         let this_month = Day::containing(self.as_of.as_millisecond()).month();
         let is_past = |it: &&Segment| it.month() < this_month && it.lies_within(selection.range) && it.file.is_saved();
         let (past, rest): (Vec<_>, Vec<_>) = needed.partition(|it| selection.is_unfiltered() && is_past(it));
+        let count = |segments| Box::pin(self.count(segments, selection, wanted));
         if past.is_empty() {
-            return Ok(self.count(&rest, selection, wanted).await?.finish());
+            return Ok(count(&rest).await?.finish());
         }
         let name = format!("{wanted:?} {}", past.iter().map(|segment| &segment.file.key).join(" "));
-        let past = self.files.cached(&name, self.count(&past, selection, wanted));
-        let (mut total, rest) = futures::try_join!(past, self.count(&rest, selection, wanted))?;
+        let (mut total, rest) = futures::try_join!(self.files.cached(&name, count(&past)), count(&rest))?;
         total.merge(rest);
         Ok(total.finish())
     }

@@ -85,7 +85,7 @@ impl Files {
         };
         let contents = match &file.unsaved {
             Some(whole) => file.contents(&whole[head_start..], Some(whole.clone()))?,
-            None => self.cached(key, read).await?,
+            None => self.cached(key, Box::pin(read)).await?,
         };
         Ok(OpenFile { files: self.clone(), key: key.as_str().into(), contents })
     }
@@ -122,7 +122,7 @@ impl OpenFile {
             Some(whole) => Ok(whole.slice(start..end)),
             None if start == end => Ok(Bytes::new()),
             None => {
-                let read = self.files.part(&self.key, start..end, is_sound);
+                let read = Box::pin(self.files.part(&self.key, start..end, is_sound));
                 self.files.cached(&format!("{} {start} {end}", self.key), read).await
             }
         }

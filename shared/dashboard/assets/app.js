@@ -1,7 +1,8 @@
-// What the pages gain from a script. Every form works without it.
+// What the pages gain from a script. Only the choice of a logo needs it.
 
 const ALIAS_DEBOUNCE_MS = 300;
 const LIVE_INTERVAL_MS = 2000;
+const MAX_LOGO_BYTES = 100_000;
 
 /** @typedef {{ available: boolean, detail?: string, suggestions: string[] }} AliasCheck */
 
@@ -52,6 +53,22 @@ function addRow(button) {
   row.querySelectorAll("input").forEach((input) => (input.value = ""));
   last.after(row);
   row.querySelector("input")?.focus();
+}
+
+/**
+ * Sends the chosen file in base64, as the API takes it.
+ * @param {HTMLInputElement} picker
+ * @param {HTMLInputElement} field
+ */
+function sendAsText(picker, field) {
+  picker.closest("label")?.removeAttribute("hidden");
+  picker.addEventListener("change", async () => {
+    const file = picker.files?.[0] ?? new Blob();
+    const fits = file.size <= MAX_LOGO_BYTES;
+    picker.setCustomValidity(fits ? "" : "This file is over 100 KB.");
+    const bytes = new Uint8Array(fits ? await file.arrayBuffer() : []);
+    field.value = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+  });
 }
 
 /**
@@ -169,6 +186,9 @@ document.addEventListener("submit", (event) => {
 const aliasInput = document.querySelector("[name=customAlias]");
 const aliasVerdict = document.getElementById("alias-verdict");
 if (aliasInput instanceof HTMLInputElement && aliasVerdict) watchAlias(aliasInput, aliasVerdict);
+
+const [logoPicker, logoField] = ["[data-into=logo]", "[name=logo]"].map((selector) => document.querySelector(selector));
+if (logoPicker instanceof HTMLInputElement && logoField instanceof HTMLInputElement) sendAsText(logoPicker, logoField);
 
 const liveTiles = document.querySelector("[data-live]");
 if (liveTiles instanceof HTMLElement) setTimeout(keepLive, LIVE_INTERVAL_MS, liveTiles);

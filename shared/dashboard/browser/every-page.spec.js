@@ -26,6 +26,8 @@ test("every page is accessible, light, and fits a phone", async ({ page, waypost
   await waypost.api("POST", "/v1/reports", { shortUrl: locked.shortUrl, reason: "It asks for a PIN" });
   await waypost.api("PUT", "/v1/blocklist/bad.example", { reason: "Malware" });
   await waypost.api("PUT", "/v1/reserved-aliases/our-brand", { reason: "Ours" });
+  await waypost.api("PUT", "/v1/presets/Newsletter", { utm: { source: "newsletter", medium: "email" } });
+  await waypost.api("PUT", "/v1/schemes/spotify");
   await waypost.api("POST", "/v1/domains", { domain: "go.example.com" });
   const robot = await waypost.api("POST", "/v1/users", { email: "newsletter@example.com", service: true, team: "Marketing" });
 
@@ -53,6 +55,8 @@ test("every page is accessible, light, and fits a phone", async ({ page, waypost
     "quiet-link": `/links/${down.id}`,
     editor: `/links/${locked.id}/edit`,
     overview: "/overview",
+    campaigns: "/campaigns",
+    duplicate: `?duplicate=${locked.id}`,
     weekly: "/weekly",
     import: "/import",
     settings: "/settings",

@@ -39,7 +39,7 @@ test("a whole day's work, from the keyboard", async ({ page, context, waypost, e
 
   let alias;
   await test.step("a taken alias keeps what was typed, and a suggestion works", async () => {
-    await type("Destination", `${elsewhere}/landing?utm_source=old&a=1`);
+    await type("Destination", `${elsewhere}/landing?a=1`);
     await type("Alias", "spring-sale");
     await expect(page.getByText("is taken. These are free")).toBeVisible();
     await type("Tags", "spring, print");

@@ -33,6 +33,10 @@ impl Fields {
         self.get(name) == value.to_string()
     }
 
+    pub fn includes(&self, name: &str, value: &str) -> bool {
+        self.all(name).any(|given| given == value)
+    }
+
     pub fn text(&self, name: &str) -> String {
         self.get(name).to_owned()
     }

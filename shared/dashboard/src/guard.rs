@@ -10,8 +10,9 @@ use waypost_service::Error;
 
 use crate::failure::Failure;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-                      form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+/// `data:` is for the logo within a QR code.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
+                      connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 pub async fn guard(request: Request, next: Next) -> Response {
     let mut response = if request.method().is_safe() || is_from_our_own_page(&request) {

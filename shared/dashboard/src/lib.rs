@@ -24,8 +24,8 @@ use waypost_service::auth::single_sign_on::CALLBACK_PATH;
 
 use crate::failure::Failure;
 use crate::pages::{
-    entry, figures, link, links, moderation, people, public, reference, settings, sign_in_settings, single_sign_on,
-    site, transfer, weekly,
+    campaigns, entry, figures, link, links, moderation, people, public, qr_codes, reference, settings,
+    sign_in_settings, single_sign_on, site, transfer, weekly,
 };
 
 /// The host must put a [`waypost_redirect::Viewer`] in each request's extensions.
@@ -36,10 +36,13 @@ pub fn mount(app: App) -> Router {
         .route("/dashboard/alias", get(links::check_alias))
         .route("/dashboard/links/{id}", get(link::show).post(link::act))
         .route("/dashboard/links/{id}/edit", get(link::show_editor).post(link::save))
-        .route("/dashboard/links/{id}/qr", get(link::qr_code))
+        .route("/dashboard/links/{id}/qr", get(qr_codes::of_link))
         .route("/dashboard/links/{id}/clicks", get(figures::download_clicks))
         .route("/dashboard/overview", get(figures::show_overview))
         .route("/dashboard/live", get(figures::live))
+        .route("/dashboard/campaigns", get(campaigns::show).post(campaigns::act))
+        .route("/dashboard/campaigns/qr", get(qr_codes::of_tag))
+        .route("/dashboard/campaigns/qr-sample", get(qr_codes::sample))
         .route("/dashboard/weekly", get(weekly::show))
         .route("/dashboard/weekly/download", get(weekly::download))
         .route("/dashboard/import", get(transfer::show).post(transfer::import_batch))

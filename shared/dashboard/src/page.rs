@@ -92,6 +92,7 @@ impl PageRequest {
             "taken-down" => Some("The link is taken down. Visitors now see a warning."),
             "password" => Some("Your password is changed, and other browsers are signed out."),
             "connected" => Some("Single sign-on is connected."),
+            "retagging" => Some("The tag has many links. The rest are being changed in the background."),
             "moved" => Some("The links are moved."),
             "moved-some" => Some("1,000 links are moved. Move again for the rest."),
             _ => None,
@@ -115,7 +116,7 @@ impl PageRequest {
     /// This page's URL with one parameter changed, and back at its first rows.
     pub fn url_with(&self, name: &str, value: impl ToString) -> String {
         let mut query = self.query.clone();
-        ["cursor", "done", "made", "deleted", name].into_iter().for_each(|name| query.remove(name));
+        ["cursor", "done", "made", "deleted", "duplicate", name].into_iter().for_each(|name| query.remove(name));
         query.push(name, value);
         format!("{}?{}", self.path, query.encode())
     }

@@ -1,10 +1,10 @@
 //! How numbers, statuses and errors read on a page.
 
-use waypost_domain::Status;
 pub use waypost_domain::destination::without_scheme;
+use waypost_domain::{Status, Way};
 
 /// The labels on the forms, for the field names that the service's errors start with.
-const LABELS: [(&str, &str); 22] = [
+const LABELS: [(&str, &str); 31] = [
     ("longUrl", "The destination"),
     ("customAlias", "The alias"),
     ("extraAliases", "The list of further names"),
@@ -15,6 +15,15 @@ const LABELS: [(&str, &str); 22] = [
     ("externalId", "Your reference"),
     ("redirectType", "The redirect type"),
     ("forwardQuery", "Forwarding the query"),
+    ("forwardPath", "Forwarding the path"),
+    ("skipChecks", "Skipping checks"),
+    ("reuseExisting", "Reusing a link"),
+    ("utm", "The campaign"),
+    ("preview", "The preview card"),
+    ("preview.imageUrl", "The card’s picture"),
+    ("color", "The colour"),
+    ("appleAppSiteAssociation", "The file for Apple"),
+    ("assetLinks", "The file for Android"),
     ("shortUrl", "The short link"),
     ("homeUrl", "The home page"),
     ("notFoundUrl", "The not-found page"),
@@ -40,6 +49,11 @@ pub fn clicks(number: &u64) -> String {
     format!("{} click{}", count(number), if *number == 1 { "" } else { "s" })
 }
 
+/// Where a link's visitors go, on one line.
+pub fn ways(ways: &[Way]) -> String {
+    Way::summary(ways)
+}
+
 pub fn status(status: &Status) -> &'static str {
     match status {
         Status::Active => "Active",
@@ -62,7 +76,10 @@ pub fn label(field: &str) -> String {
 /// An API error's detail as a sentence.
 pub fn sentence(detail: &str) -> String {
     let labelled = detail.split_once(": ").and_then(|(field, cause)| {
-        field.bytes().all(|byte| byte.is_ascii_alphabetic()).then(|| format!("{} {cause}", label(field)))
+        field
+            .bytes()
+            .all(|byte| byte.is_ascii_alphabetic() || byte == b'.')
+            .then(|| format!("{} {cause}", label(field)))
     });
     format!("{}.", capitalised(labelled.as_deref().unwrap_or(detail).trim_end_matches('.')))
 }

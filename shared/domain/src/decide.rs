@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::further_path::FurtherPath;
 use crate::route_numbers::Numbered;
 use crate::targeting::{VisitorTraits, pick_variant};
-use crate::{Destination, Link, RedirectType, Route, Site, Status};
+use crate::{Card, Destination, Link, RedirectType, Route, Site, Status};
 
 /// Added to the URL in a QR code, so that scans are told apart from other clicks. It is never forwarded.
 pub const QR_MARKER: &str = "_qr=1";
@@ -19,6 +20,8 @@ const PERMANENT_CACHE: SignedDuration = SignedDuration::from_hours(24);
 pub enum Verification {
     /// A HEAD request, a bot, a prefetch or the preview page.
     Looking,
+    /// A chat app or a social network that is making a card for the link.
+    Previewing,
     Person,
     /// Sent the continue page's form.
     Confirmed,
@@ -34,6 +37,7 @@ pub struct Visit<'a> {
     pub visitor: u64,
     /// As sent, without the `?` and the QR marker.
     pub query: &'a str,
+    pub path: FurtherPath<'a>,
     /// The link's `maxClicks` is known to be reached.
     pub used_up: bool,
 }
@@ -43,6 +47,7 @@ pub enum Outcome<'a> {
     Redirect(Redirect<'a>),
     /// The link leads nowhere now. Never `Active`.
     Stopped(Status),
+    ShowCard(&'a Card),
     AskPassword,
     AskToContinue,
 }
@@ -77,18 +82,26 @@ pub fn decide<'a>(link: &'a Link, site: &Site, visit: &Visit) -> Outcome<'a> {
 
     let is_open = route != Route::Fallback;
     let spends = is_open && settings.max_clicks.is_some();
+    if let Some(card) = settings.preview.as_ref().filter(|_| is_open && visit.verification == Verification::Previewing)
+    {
+        return Outcome::ShowCard(card);
+    }
     if is_open && settings.password.is_some() && visit.verification != Verification::Unlocked {
         return Outcome::AskPassword;
     }
-    if spends && visit.verification == Verification::Looking {
+    if spends && matches!(visit.verification, Verification::Looking | Verification::Previewing) {
         return Outcome::AskToContinue;
     }
 
     let holds_for = match settings.uncacheable_field() {
         Some(_) => SignedDuration::ZERO,
+        // A 301 is kept only by the browser that got it, so previewers still get their card.
+        None if settings.preview.is_some() && settings.redirect_type == RedirectType::Temporary => SignedDuration::ZERO,
         None => settings.expires_at.map_or(PERMANENT_CACHE, |end| visit.now.duration_until(end).min(PERMANENT_CACHE)),
     };
-    let location = destination.with_query(if settings.forward_query { visit.query } else { "" });
+    let path = if settings.forward_path && is_open { visit.path } else { FurtherPath::default() };
+    let location = destination.with_visitors(path, if settings.forward_query { visit.query } else { "" });
+    let location = settings.add_utm(destination, location);
     Outcome::Redirect(Redirect { location, kind: settings.redirect_type, route, spends, holds_for })
 }
 

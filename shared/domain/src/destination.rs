@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::Invalid;
+use crate::further_path::FurtherPath;
 use crate::pasted::is_invisible;
+use crate::scheme::{has_shape, is_built_in, parse_scheme};
 
 /// HTTP APIs cap the request line and headers at 10,240 bytes, and forwarded queries add to a destination.
 pub const MAX_DESTINATION_BYTES: usize = 8_000;
@@ -25,7 +27,17 @@ pub struct Destination {
 }
 
 impl Destination {
+    /// A web address.
     pub fn parse(field: &str, input: &str) -> Result<Self, Invalid> {
+        Self::read(field, input, false)
+    }
+
+    /// A web address or an app's. Whether that app is allowed here is for the caller to ask.
+    pub fn parse_any(field: &str, input: &str) -> Result<Self, Invalid> {
+        Self::read(field, input, true)
+    }
+
+    fn read(field: &str, input: &str, takes_apps: bool) -> Result<Self, Invalid> {
         let refuse = |cause: &str| Invalid::new(field, cause);
         let too_long = || refuse("is over the limit of 8,000 bytes");
         let input = input.trim_matches(is_invisible);
@@ -39,11 +51,22 @@ impl Destination {
             return Err(refuse("must not contain line breaks or other control characters"));
         }
 
+        let absolute = with_scheme(input);
+        let is_apps = |(scheme, _): &(&str, &str)| has_shape(scheme) && !starts_with_any(input, &["http:", "https:"]);
+        if let Some((scheme, rest)) = input.split_once(':').filter(|it| takes_apps && absolute.is_err() && is_apps(it))
+        {
+            let text = format!("{}:{}", parse_scheme(field, scheme)?, escape(rest));
+            return match text.len() {
+                _ if rest.is_empty() => Err(refuse("has nothing after its scheme")),
+                ..=MAX_DESTINATION_BYTES => Ok(text.into()),
+                _ => Err(too_long()),
+            };
+        }
         if input.split(is_invisible).skip(1).any(starts_as_url) {
             return Err(refuse("is two URLs with a space between them: give one, or write that space as %20"));
         }
 
-        let absolute = with_scheme(input).map_err(refuse)?;
+        let absolute = absolute.map_err(refuse)?;
         let (scheme, rest) = absolute.split_once("://").unwrap_or_default();
         let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         let url = Url::parse(&absolute).map_err(|error| refuse(&format!("is not a valid URL: {error}")))?;
@@ -70,7 +93,7 @@ impl Destination {
     }
 
     fn assemble(text: String, url: Option<&Url>) -> Self {
-        let host = url.and_then(Url::host_str).unwrap_or_default().trim_end_matches('.').to_owned();
+        let host = url.and_then(Url::host_str).unwrap_or_default().trim_end_matches('.').to_ascii_lowercase();
         Self { text, host, port: url.and_then(Url::port) }
     }
 
@@ -97,12 +120,28 @@ impl Destination {
         self.port.map_or_else(|| self.host.clone(), |port| format!("{}:{port}", self.host))
     }
 
-    /// Adds a visitor's query after the destination's own and before its fragment, altering neither.
-    pub fn with_query(&self, query: &str) -> Cow<'_, str> {
-        if query.is_empty() {
-            return Cow::Borrowed(&self.text);
+    /// `None` for a web address.
+    pub fn app_scheme(&self) -> Option<&str> {
+        self.text.split_once(':').map(|(scheme, _)| scheme).filter(|_| !self.is_web())
+    }
+
+    pub fn is_web(&self) -> bool {
+        starts_with_any(&self.text, &["https://", "http://"])
+    }
+
+    /// Adds a visitor's path after the destination's own, and their query after its own, altering neither.
+    /// Only a web address takes a path. A mail or a call takes neither, or a stranger could add a recipient.
+    pub fn with_visitors(&self, path: FurtherPath, query: &str) -> Cow<'_, str> {
+        let mut url = Cow::Borrowed(self.text.as_str());
+        if !path.as_str().is_empty() && self.is_web() {
+            let (base, tail) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
+            let path = escape(path.as_str()).replace('\\', "%5C");
+            url = format!("{}/{path}{tail}", base.strip_suffix('/').unwrap_or(base)).into();
         }
-        let (base, fragment) = self.text.split_at(self.text.find('#').unwrap_or(self.text.len()));
+        if query.is_empty() || self.app_scheme().is_some_and(is_built_in) {
+            return url;
+        }
+        let (base, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
         let separator = match base.split_once('?') {
             None => "?",
             Some((_, own)) if own.is_empty() || own.ends_with('&') => "",
@@ -144,29 +183,18 @@ fn repeats_scheme(host: &str, authority: &str) -> bool {
     ["http", "https"].iter().any(|scheme| host == *scheme || (host.ends_with(scheme) && authority.ends_with(':')))
 }
 
-/// Adds parameters to a URL's query, before its fragment. The rest of the URL stays as it is.
-pub fn with_parameters(url: &str, parameters: &[(&str, &str)], on_repeat: OnRepeat) -> String {
+/// Adds the parameters that a URL's query lacks, before its fragment. The rest of the URL stays as it is.
+pub fn with_parameters<'a, 'b>(url: &str, parameters: impl IntoIterator<Item = (&'a str, &'b str)>) -> String {
     let url = url.trim_matches(is_invisible);
     let (rest, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
     let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let is_named = |pair: &str, name: &str| pair.split('=').next() == Some(name);
-    let mut own: Vec<&str> = query.split('&').filter(|pair| !pair.is_empty()).collect();
-    if on_repeat == OnRepeat::Replace {
-        own.retain(|pair| !parameters.iter().any(|(name, _)| is_named(pair, name)));
-    }
-    let added: Vec<_> = parameters.iter().filter(|(name, _)| !own.iter().any(|pair| is_named(pair, name))).collect();
-    if added.is_empty() {
+    let is_there = |name: &str| query.split('&').any(|pair| pair.split('=').next() == Some(name));
+    let mut added = parameters.into_iter().filter(|(name, _)| !is_there(name)).peekable();
+    if added.peek().is_none() {
         return url.to_owned();
     }
-    let query = url::form_urlencoded::Serializer::new(own.join("&")).extend_pairs(added).finish();
-    format!("{base}?{query}{fragment}")
-}
-
-/// What [`with_parameters`] does with a parameter that the URL already has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum OnRepeat {
-    Keep,
-    Replace,
+    let own = query.trim_end_matches('&').to_owned();
+    format!("{base}?{}{fragment}", url::form_urlencoded::Serializer::new(own).extend_pairs(added).finish())
 }
 
 /// Gives `example.com/page` the scheme that it lacks, so that no redirect is ever relative.
@@ -184,7 +212,7 @@ fn with_scheme(input: &str) -> Result<Cow<'_, str>, &'static str> {
     Err("must be an http:// or https:// URL")
 }
 
-/// A URL as people say it. Text that has no scheme comes back whole.
+/// A URL as people say it. Text that is no web address comes back whole.
 pub fn without_scheme(url: &str) -> &str {
-    url.split_once("://").filter(|(scheme, _)| !scheme.contains('/')).map_or(url, |(_, rest)| rest)
+    url.split_once("://").filter(|_| starts_with_any(url, &["http://", "https://"])).map_or(url, |(_, rest)| rest)
 }

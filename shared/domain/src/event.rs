@@ -28,6 +28,13 @@ pub enum Event {
     },
     /// The rest of a tag's renaming or removal is left to a job.
     RetagQueued(TeamId),
+    /// `cause` is `None` for a destination that answers again.
+    LinkChecked {
+        link: LinkId,
+        cause: Option<String>,
+    },
+    /// Its campaign presets, or the look of its QR codes.
+    TeamDefaultsChanged(TeamId),
     LinksImported {
         team: TeamId,
         count: usize,
@@ -66,6 +73,8 @@ pub enum Event {
     DomainFirstUsed(DomainKey),
     /// By an import or the base URL.
     HostTied(String),
+    SchemeAllowed(String),
+    SchemeWithdrawn(String),
 
     Installed,
     AccountCreated(Account),
@@ -127,6 +136,7 @@ impl Event {
             Self::LinkChanged { kind: ChangeKind::Edited | ChangeKind::Deleted | ChangeKind::Restored, .. }
             | Self::LinkErased(_)
             | Self::ExternalIdErased { .. }
+            | Self::TeamDefaultsChanged(_)
             | Self::RetagQueued(_) => &[Action::EditLink],
             Self::LinkChanged { kind: ChangeKind::TakenDown | ChangeKind::Reinstated | ChangeKind::Moved, .. }
             | Self::TeamLinksMoved { .. }
@@ -140,8 +150,10 @@ impl Event {
             | Self::DomainEdited(_)
             | Self::DomainRepointed { .. }
             | Self::DomainRemoved(_)
+            | Self::SchemeAllowed(_)
+            | Self::SchemeWithdrawn(_)
             | Self::HostTied(_) => &[Action::ManageDomains],
-            Self::Installed => &[],
+            Self::Installed | Self::LinkChecked { .. } => &[],
             // By an administrator, or at a first sign-in from an open mail domain.
             Self::AccountCreated(_) => &[Action::ManageAccounts, Action::SignIn],
             Self::AccountEdited(_)
@@ -193,6 +205,9 @@ impl Event {
             Self::LinkErased(link) => permit.actor().and(note("link.purge", link, None)),
             Self::ExternalIdErased { team, links } => note("externalId.erase", team, format!("{links} links")),
             Self::RetagQueued(team) => note("tag.change", team, None).filter(|_| permit.is_outsiders()),
+            Self::LinkChecked { link, cause: Some(cause) } => note("link.broken", link, cause.clone()),
+            Self::LinkChecked { link, cause: None } => note("link.recovered", link, None),
+            Self::TeamDefaultsChanged(team) => note("team.defaults", team, None).filter(|_| permit.is_outsiders()),
             Self::LinksImported { team, count } => note("links.import", team, format!("{count} links")),
             Self::LinksExported(team) => note("links.export", team.as_ref().map_or("every team", TeamId::as_str), None),
             Self::TeamLinksMoved { from, to, count } => note("team.moveLinks", from, format!("{count} links to {to}")),
@@ -207,6 +222,8 @@ impl Event {
             Self::DomainEdited(host) => note("domain.edit", host, None),
             Self::DomainRepointed { host, to } => note("domain.repoint", host, format!("to {to}")),
             Self::DomainRemoved(host) => note("domain.remove", host, None),
+            Self::SchemeAllowed(scheme) => note("scheme.allow", scheme, None),
+            Self::SchemeWithdrawn(scheme) => note("scheme.withdraw", scheme, None),
 
             Self::AccountCreated(Account { id, email, role, .. }) => {
                 note("user.create", id, format!("{email} as {role}"))

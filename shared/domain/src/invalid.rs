@@ -27,3 +27,12 @@ pub fn one_line(field: &str, text: &str, max_characters: usize) -> Result<String
     }
     Ok(text.to_owned())
 }
+
+/// The same, for a field that may be left out or blank.
+pub fn one_line_if_filled(
+    field: &str,
+    text: &Option<String>,
+    max_characters: usize,
+) -> Result<Option<String>, Invalid> {
+    text.iter().find(|text| !text.trim().is_empty()).map(|text| one_line(field, text, max_characters)).transpose()
+}

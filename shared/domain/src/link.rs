@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::click::clip;
 use crate::settings::is_default;
-use crate::{AccountId, DomainKey, KeyId, LinkId, Name, NameKey, Settings, Site, TeamId};
+use crate::{AccountId, Destination, DomainKey, KeyId, LinkId, Name, NameKey, Settings, Site, TeamId};
 
 /// Stored as it is serialised here.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +28,24 @@ pub struct Link {
     pub deleted_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub takedown: Option<Takedown>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub broken: Vec<DeadDestination>,
+}
+
+/// A destination that the link checker has found dead.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct DeadDestination {
+    /// Its first 500 bytes.
+    pub url: String,
+    pub cause: String,
+    pub since: Timestamp,
+}
+
+impl DeadDestination {
+    /// A link has no room for a second copy of each destination.
+    pub fn url_of(destination: &Destination) -> &str {
+        clip(destination.as_str(), 500)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -66,6 +85,7 @@ impl Link {
             imported_clicks: None,
             deleted_at: None,
             takedown: None,
+            broken: Vec::new(),
         }
     }
 
@@ -85,6 +105,35 @@ impl Link {
 
     pub fn has_name(&self, name: &Name) -> bool {
         self.names().any(|own| own.same_as(name))
+    }
+
+    /// The destinations that the link checker may visit. It could spend a one-time URL, so it keeps away from any link
+    /// that may be for one person.
+    pub fn checked_destinations(&self) -> impl Iterator<Item = &Destination> {
+        let settings = &self.settings;
+        let is_personal = self.names().any(Name::is_unguessable)
+            || settings.external_id.is_some()
+            || settings.password.is_some()
+            || settings.max_clicks.is_some();
+        let is_checked = !is_personal && !settings.skip_checks && self.deleted_at.is_none() && self.takedown.is_none();
+        settings.visited_destinations().filter(move |destination| is_checked && destination.is_web())
+    }
+
+    /// Drops the verdicts on destinations that are no longer checked.
+    pub fn forget_old_verdicts(&mut self) {
+        let mut broken = std::mem::take(&mut self.broken);
+        broken.retain(|dead| self.checked_destinations().any(|url| DeadDestination::url_of(url) == dead.url));
+        self.broken = broken;
+    }
+
+    /// The same for two links that differ only in their first name, and so could stand for each other.
+    pub fn likeness(&self) -> impl Serialize + PartialEq + use<> {
+        let mut settings = self.settings.clone();
+        settings.tags = settings.tags.iter().map(|tag| tag.to_lowercase()).collect();
+        settings.tags.sort();
+        settings.rules.iter_mut().for_each(|rule| rule.number = None);
+        settings.variants.iter_mut().for_each(|variant| variant.number = None);
+        (self.domain.clone(), self.code.is_unguessable(), settings)
     }
 
     pub fn is_expired(&self, now: Timestamp) -> bool {

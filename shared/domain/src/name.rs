@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::alias_shape::{GENERATED_LENGTH, MAX_ALIAS_LENGTH, has_upper_case, is_alias_byte};
 use crate::secret::random_base62;
-use crate::spelling::{Spelling, reached_from};
+use crate::spelling::{FORWARDING_MARK, Spelling, reached_from};
 use crate::{DomainKey, Invalid, LinkId, NameKey};
 
 /// An import finds the links of an earlier run by their codes, so the order must never change.
@@ -128,6 +128,21 @@ impl Name {
 
     pub fn matches_any_case(&self) -> bool {
         matches!(self.kind, AliasType::Custom | AliasType::Premium)
+    }
+
+    pub fn is_unguessable(&self) -> bool {
+        self.kind == AliasType::Generated && self.text.contains('_')
+    }
+
+    /// Whether `forwardPath` works under this name. A visit finds such a link by its path's first segment.
+    pub fn can_forward(&self) -> bool {
+        !self.text.contains(['/', '&'])
+    }
+
+    /// The keys by which a longer path finds this name. No name can have them, and they are never given up.
+    pub fn forwarding_keys(&self, domain: &DomainKey) -> Vec<NameKey> {
+        let keys = self.keys(domain).into_iter().filter(|_| self.can_forward());
+        keys.map(|key| NameKey::new(domain, &format!("{}{FORWARDING_MARK}", key.spelling()))).collect()
     }
 
     /// Whether a visit to one of these names is a visit to the other.

@@ -1,15 +1,17 @@
 //! The part of a link that its team can edit, and the rules that hold across those fields.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::destination::{MAX_DESTINATION_BYTES, with_parameters};
 use crate::invalid::one_line;
 use crate::route_numbers::{Numbered, keep_if_distinct};
 use crate::secret::PasswordHash;
 use crate::targeting::{RuleText, VariantText};
-use crate::{Destination, Invalid, Name, Rule, Variant};
+use crate::{Card, Destination, Invalid, Name, Rule, Utm, Variant};
 
 pub const MAX_TITLE_CHARACTERS: usize = 500;
 pub const MAX_TAGS: usize = 20;
@@ -94,6 +96,14 @@ pub struct Settings {
     pub rules: Vec<Rule>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub variants: Vec<Variant>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub utm: Option<Box<Utm>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub forward_path: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub preview: Option<Box<Card>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skip_checks: bool,
 }
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -117,7 +127,34 @@ impl Settings {
             forward_query: false,
             rules: Vec::new(),
             variants: Vec::new(),
+            utm: None,
+            forward_path: false,
+            preview: None,
+            skip_checks: false,
         }
+    }
+
+    /// One of its destinations, with the campaign fields.
+    pub fn tagged<'a>(&self, destination: &'a Destination) -> Cow<'a, str> {
+        self.add_utm(destination, destination.as_str().into())
+    }
+
+    /// `url` is `destination`, with whatever the visitor has added.
+    pub(crate) fn add_utm<'a>(&self, destination: &Destination, url: Cow<'a, str>) -> Cow<'a, str> {
+        match &self.utm {
+            Some(utm) if destination.is_web() => with_parameters(&url, utm.parameters()).into(),
+            _ => url,
+        }
+    }
+
+    /// Whether a build that knows only format 1 would send a visitor astray, or drop a field in an edit.
+    pub fn needs_format_2(&self) -> bool {
+        let has_names = self.route_names().next().is_some();
+        self.utm.is_some() || self.preview.is_some() || self.forward_path || self.skip_checks || has_names
+    }
+
+    fn route_names(&self) -> impl Iterator<Item = &String> {
+        self.rules.iter().flat_map(|rule| &rule.name).chain(self.variants.iter().flat_map(|variant| &variant.name))
     }
 
     /// Every place that the link can lead, each with the field that holds it.
@@ -145,6 +182,10 @@ impl Settings {
             ("forwardQuery", self.forward_query != other.forward_query),
             ("rules", self.rules != other.rules),
             ("variants", self.variants != other.variants),
+            ("utm", self.utm != other.utm),
+            ("forwardPath", self.forward_path != other.forward_path),
+            ("preview", self.preview != other.preview),
+            ("skipChecks", self.skip_checks != other.skip_checks),
         ]
         .into_iter()
         .filter_map(|(field, differs)| differs.then_some(field))
@@ -155,7 +196,10 @@ impl Settings {
         const ALLOCATION_BYTES: usize = 48;
         const STORED_CODE_BYTES: usize = 12;
         let conditions = self.rules.iter().flat_map(|rule| &rule.languages);
-        let texts = self.title.iter().chain(&self.external_id).chain(&self.tags).chain(conditions).map(String::as_str);
+        let utm = self.utm.iter().flat_map(|utm| utm.values()).flatten();
+        let labels = self.preview.iter().flat_map(|card| card.texts()).chain(self.route_names()).chain(utm);
+        let texts = self.title.iter().chain(&self.external_id).chain(&self.tags).chain(conditions).chain(labels);
+        let texts = texts.map(String::as_str);
         let urls = self.destinations().flat_map(|(_, url)| [url.as_str(), url.host()]);
         let names = self.extra_aliases.iter().map(Name::as_str);
         let codes: usize = self.rules.iter().map(|rule| rule.countries.len()).sum();
@@ -188,6 +232,9 @@ impl Settings {
         if self.max_clicks.is_some_and(|limit| !(1..=MAX_CLICK_LIMIT).contains(&limit)) {
             return Err(Invalid::new("maxClicks", "must be from 1 to 1,000,000,000"));
         }
+        if self.utm.is_some() && self.destinations().any(|(_, url)| self.tagged(url).len() > MAX_DESTINATION_BYTES) {
+            return Err(Invalid::new("utm", "takes a destination over the limit of 8,000 bytes"));
+        }
         if self.heap_bytes() > MAX_TOTAL_BYTES {
             return Err(Invalid::new("rules", "takes the link over the limit of 360 KB in all"));
         }
@@ -201,6 +248,8 @@ impl Settings {
             RedirectType::Permanent if edited.redirect_type != self.redirect_type => Some("redirectType"),
             RedirectType::Permanent if edited.long_url != self.long_url => Some("longUrl"),
             RedirectType::Permanent if edited.forward_query != self.forward_query => Some("forwardQuery"),
+            RedirectType::Permanent if edited.forward_path != self.forward_path => Some("forwardPath"),
+            RedirectType::Permanent if edited.utm != self.utm => Some("utm"),
             RedirectType::Permanent => edited.uncacheable_field(),
         }
     }

@@ -71,6 +71,11 @@ pub struct ShortDomain {
     /// Set before its first link is written. `None` if format 1 stored the domain, and no link has been made since.
     #[serde(default)]
     pub has_held_links: Option<bool>,
+    /// The JSON files that let a phone open this domain's links in an app.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub apple_app_site_association: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asset_links: Option<Arc<str>>,
 }
 
 impl ShortDomain {
@@ -218,7 +223,7 @@ impl Site {
 
     /// Refuses a destination that is blocked, or that would loop back here.
     pub fn screen(&self, field: &str, destination: &Destination) -> Result<(), Invalid> {
-        if self.domain_of(&destination.authority()).is_some() {
+        if destination.is_web() && self.domain_of(&destination.authority()).is_some() {
             return Err(Invalid::new(field, "is on one of this service's own short domains, which could loop"));
         }
         if self.is_blocked(destination) {

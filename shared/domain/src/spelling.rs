@@ -6,6 +6,9 @@ use crate::pasted::{ASCII_PUNCTUATION, is_punctuation};
 /// After a short URL, it opens the link's preview page.
 pub const PREVIEW_MARK: char = '+';
 
+/// After a name, it makes the key that says that the name has forwarded paths.
+pub const FORWARDING_MARK: &str = "//";
+
 /// A link's ten names must fit in one transaction, with a check on each of their spellings.
 pub const MAX_SPELLINGS: usize = 8;
 
@@ -53,6 +56,14 @@ pub fn reached_from(path: &str) -> Vec<Spelling> {
         .chain(other_spellings(previewed))
         .take(MAX_SPELLINGS)
         .collect()
+}
+
+/// Where a visit to `path` looks last, for a link that forwards paths.
+pub fn forwarders_of(path: &str) -> Vec<Spelling> {
+    let Some((name, _)) = path.split_once('/').filter(|(name, _)| !name.is_empty()) else { return Vec::new() };
+    let marked = |name: &str, aliases_only| Spelling { text: format!("{name}{FORWARDING_MARK}"), aliases_only };
+    let alias = (has_alias_shape(name) && has_upper_case(name)).then(|| marked(&name.to_ascii_lowercase(), true));
+    std::iter::once(marked(name, false)).chain(alias).collect()
 }
 
 /// How much of a name a visit can shed. It is larger than that of every name that the visit can then reach.

@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 use utoipa::ToSchema;
 
+use crate::invalid::one_line_if_filled;
+use crate::iso_codes::{is_country, is_language};
 use crate::{Destination, Invalid, LinkId};
 
+const MAX_NAME_CHARACTERS: usize = 100;
 const MAX_WEIGHT: u32 = 1_000_000;
 /// There are 249 country codes, and fewer languages than that in common use.
 const MAX_CONDITION_VALUES: usize = 250;
@@ -103,6 +106,8 @@ pub struct Rule {
     pub devices: Vec<Device>,
     pub systems: Vec<System>,
     pub languages: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// `None` while its number is its place in the list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub number: Option<NonZeroU32>,
@@ -124,6 +129,9 @@ pub struct RuleText {
     /// Tags for the visitor's preferred language. `pt` also matches `pt-BR`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub languages: Vec<String>,
+    /// A label of your own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The number under which its clicks are counted, where that is not its place in the list. An edit ignores it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<u32>, minimum = 1)]
@@ -145,11 +153,12 @@ impl Rule {
         let countries = text.countries.iter().map(|code| parse_country(&format!("{field}.countries"), code));
         let languages = text.languages.iter().map(|tag| parse_language(&format!("{field}.languages"), tag));
         Ok(Self {
-            long_url: Destination::parse(&format!("{field}.longUrl"), &text.long_url)?,
+            long_url: Destination::parse_any(&format!("{field}.longUrl"), &text.long_url)?,
             countries: countries.collect::<Result<_, _>>()?,
             devices: text.devices.clone(),
             systems: text.systems.clone(),
             languages: languages.collect::<Result<_, _>>()?,
+            name: parse_name(field, &text.name)?,
             number: text.number,
         })
     }
@@ -167,9 +176,9 @@ impl Rule {
 
 impl From<&Rule> for RuleText {
     fn from(rule: &Rule) -> Self {
-        let Rule { long_url, countries, devices, systems, languages, number } = rule.clone();
+        let Rule { long_url, countries, devices, systems, languages, name, number } = rule.clone();
         let countries = countries.into_iter().map(String::from).collect();
-        Self { long_url: long_url.into(), countries, devices, systems, languages, number }
+        Self { long_url: long_url.into(), countries, devices, systems, languages, name, number }
     }
 }
 
@@ -178,6 +187,8 @@ impl From<&Rule> for RuleText {
 pub struct Variant {
     pub long_url: Destination,
     pub weight: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// `None` while its number is its place in the list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub number: Option<NonZeroU32>,
@@ -192,6 +203,9 @@ pub struct VariantText {
     /// Its share of visitors is this weight over the sum of all.
     #[schema(minimum = 1, maximum = 1_000_000)]
     pub weight: u32,
+    /// A label of your own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The number under which its clicks are counted, where that is not its place in the list. An edit ignores it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<u32>, minimum = 1)]
@@ -203,14 +217,15 @@ impl Variant {
         if !(1..=MAX_WEIGHT).contains(&text.weight) {
             return Err(Invalid::new(format!("{field}.weight"), "must be from 1 to 1,000,000"));
         }
-        let long_url = Destination::parse(&format!("{field}.longUrl"), &text.long_url)?;
-        Ok(Self { long_url, weight: text.weight, number: text.number })
+        let long_url = Destination::parse_any(&format!("{field}.longUrl"), &text.long_url)?;
+        Ok(Self { long_url, weight: text.weight, name: parse_name(field, &text.name)?, number: text.number })
     }
 }
 
 impl From<&Variant> for VariantText {
     fn from(variant: &Variant) -> Self {
-        Self { long_url: variant.long_url.as_str().to_owned(), weight: variant.weight, number: variant.number }
+        let Variant { long_url, weight, name, number } = variant.clone();
+        Self { long_url: long_url.into(), weight, name, number }
     }
 }
 
@@ -249,9 +264,16 @@ fn language_covers(tag: &str, language: &str) -> bool {
         .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(tag) && (rest.is_empty() || rest.starts_with('-')))
 }
 
+fn parse_name(field: &str, name: &Option<String>) -> Result<Option<String>, Invalid> {
+    one_line_if_filled(&format!("{field}.name"), name, MAX_NAME_CHARACTERS)
+}
+
 fn parse_country(field: &str, code: &str) -> Result<Country, Invalid> {
     match code.trim().to_ascii_uppercase() {
         code if code == "UK" => Err(Invalid::new(field, "the United Kingdom's code is GB, so UK would never match")),
+        code if code.len() == 2 && !is_country(&code) => {
+            Err(Invalid::new(field, format!("must be two-letter ISO codes, such as DE, and {code} would never match")))
+        }
         code => code.try_into().map_err(|cause| Invalid::new(field, cause)),
     }
 }
@@ -262,9 +284,9 @@ fn parse_language(field: &str, tag: &str) -> Result<String, Invalid> {
     let well_formed = (2..=3).contains(&primary.len())
         && tag.len() <= MAX_LANGUAGE_BYTES
         && tag.split('-').all(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric()));
-    if well_formed {
-        Ok(tag.to_owned())
-    } else {
-        Err(Invalid::new(field, "must be language tags, such as fr or pt-BR"))
+    match well_formed {
+        true if is_language(tag) => Ok(tag.to_owned()),
+        true => Err(Invalid::new(field, format!("must be tags that browsers send, such as de, and {tag} is not one"))),
+        false => Err(Invalid::new(field, "must be language tags, such as fr or pt-BR")),
     }
 }

@@ -6,11 +6,12 @@ use jiff::{SignedDuration, Timestamp};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use waypost_domain::decide::{Outcome, Verification, Visit, decide};
+use waypost_domain::further_path::FurtherPath;
 use waypost_domain::link::{Maker, Takedown};
 use waypost_domain::secret::PasswordHash;
 use waypost_domain::targeting::{VisitorTraits, pick_variant};
 use waypost_domain::{
-    AccountId, Destination, Device, DomainKey, Link, Name, Route, Rule, Settings, Site, Status, TeamId, Variant,
+    AccountId, Destination, Device, DomainKey, Link, Name, Route, Rule, Settings, Site, Status, TeamId, Utm, Variant,
 };
 
 const NOW: Timestamp = Timestamp::constant(2_000_000_000, 0);
@@ -31,17 +32,17 @@ fn site(blocked: &str) -> Site {
 }
 
 fn variants(weights: &[u32]) -> Vec<Variant> {
-    weights.iter().map(|&weight| Variant { long_url: url("variant"), weight, number: None }).collect()
+    weights.iter().map(|&weight| Variant { long_url: url("variant"), weight, name: None, number: None }).collect()
 }
 
 prop_compose! {
     fn links()(
         (taken_down, deleted) in (prop::bool::weighted(0.1), prop::bool::weighted(0.1)),
         (starts, expires) in (prop::option::of(-2..2_i64), prop::option::of(-1..4_i64)),
-        [fallback, limited, password, rule, split] in any::<[bool; 5]>(),
+        [fallback, limited, password, rule, split, tagged, forward_path, card] in any::<[bool; 8]>(),
     ) -> Link {
         let at = |seconds| NOW + SignedDuration::from_secs(seconds);
-        let mobile = Rule { long_url: url("rule"), countries: vec![], devices: vec![Device::Mobile], systems: vec![], languages: vec![], number: None };
+        let mobile = Rule { long_url: url("rule"), countries: vec![], devices: vec![Device::Mobile], systems: vec![], languages: vec![], name: None, number: None };
         let settings = Settings {
             starts_at: starts.map(at),
             expires_at: expires.map(at),
@@ -50,6 +51,9 @@ prop_compose! {
             password: password.then(|| serde_json::from_str::<PasswordHash>("\"hash\"").unwrap()),
             rules: rule.then_some(mobile).into_iter().collect(),
             variants: variants(if split { &[1, 2] } else { &[] }),
+            utm: tagged.then(|| Box::new(Utm { source: Some("print".into()), ..Utm::default() })),
+            forward_path,
+            preview: card.then(Box::default),
             ..Settings::leading_to(url("main"))
         };
         let maker = Maker { account: AccountId::anonymous(), team: TeamId::anonymous() };
@@ -63,15 +67,15 @@ prop_compose! {
 
 prop_compose! {
     fn visits()(
-        verification in prop::sample::select(&[Verification::Looking, Verification::Person, Verification::Confirmed, Verification::Unlocked][..]),
+        verification in prop::sample::select(&[Verification::Looking, Verification::Previewing, Verification::Person, Verification::Confirmed, Verification::Unlocked][..]),
         device in prop::sample::select(&[Device::Mobile, Device::Desktop][..]),
         (visitor, used_up) in any::<(u64, bool)>(),
     ) -> Visit<'static> {
-        Visit { now: NOW, verification, audience: VisitorTraits { device, ..VisitorTraits::default() }, visitor, query: "", used_up }
+        Visit { now: NOW, verification, audience: VisitorTraits { device, ..VisitorTraits::default() }, visitor, query: "", path: FurtherPath::of("/some-link/more").unwrap(), used_up }
     }
 }
 
-/// The documented table, a row at a time. It gives a page's name or a destination's.
+/// The documented table, a row at a time. It gives a page's name or a URL.
 fn by_the_table(link: &Link, visit: &Visit, blocked: &str) -> String {
     let settings = &link.settings;
     let closed = [
@@ -86,16 +90,23 @@ fn by_the_table(link: &Link, visit: &Visit, blocked: &str) -> String {
         () if !settings.variants.is_empty() => "variant",
         () => "main",
     };
+    let path = if settings.forward_path && closed.is_none() { "more" } else { "" };
+    let url = format!(
+        "https://{destination}.example/{path}{}",
+        if settings.utm.is_some() { "?utm_source=print" } else { "" }
+    );
+    let is_looking = matches!(visit.verification, Verification::Looking | Verification::Previewing);
     let rows = [
         (link.takedown.is_some(), Status::TakenDown.to_string()),
         (link.deleted_at.is_some(), Status::Deleted.to_string()),
         (closed.is_some() && settings.fallback_url.is_none(), closed.map(|it| it.to_string()).unwrap_or_default()),
         (destination == blocked, Status::Blocked.to_string()),
-        (closed.is_some(), destination.to_owned()),
+        (closed.is_some(), url.clone()),
+        (settings.preview.is_some() && visit.verification == Verification::Previewing, "card".to_owned()),
         (settings.password.is_some() && visit.verification != Verification::Unlocked, "password".to_owned()),
-        (settings.max_clicks.is_some() && visit.verification == Verification::Looking, "continue".to_owned()),
+        (settings.max_clicks.is_some() && is_looking, "continue".to_owned()),
     ];
-    rows.into_iter().find(|(applies, _)| *applies).map_or(destination.to_owned(), |(_, result)| result)
+    rows.into_iter().find(|(applies, _)| *applies).map_or(url, |(_, result)| result)
 }
 
 proptest! {
@@ -108,7 +119,8 @@ proptest! {
         blocked in prop::sample::select(&["none", "none", "main", "rule", "variant", "fallback"][..]),
     ) {
         let result = match decide(&link, &site(blocked), &visit) {
-            Outcome::Redirect(to) => to.location.trim_start_matches("https://").trim_end_matches(".example/").to_owned(),
+            Outcome::Redirect(to) => to.location.into_owned(),
+            Outcome::ShowCard(_) => "card".to_owned(),
             Outcome::Stopped(status) => status.to_string(),
             Outcome::AskPassword => "password".to_owned(),
             Outcome::AskToContinue => "continue".to_owned(),
@@ -121,7 +133,8 @@ proptest! {
         if let Outcome::Redirect(to) = decide(&link, &site("none"), &visit) {
             let settings = &link.settings;
             let is_guarded = settings.max_clicks.is_some() || settings.password.is_some() || link.is_scheduled(NOW);
-            prop_assert!(!is_guarded || visit.verification != Verification::Looking || to.route == Route::Fallback);
+            let is_looking = matches!(visit.verification, Verification::Looking | Verification::Previewing);
+            prop_assert!(!is_guarded || !is_looking || to.route == Route::Fallback);
             prop_assert_eq!(to.spends, settings.max_clicks.is_some() && to.route != Route::Fallback);
         }
     }

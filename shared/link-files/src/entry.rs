@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use waypost_domain::Invalid;
 use waypost_domain::click::clip;
-use waypost_domain::destination::{OnRepeat, with_parameters};
+use waypost_domain::destination::with_parameters;
 use waypost_domain::pasted::is_invisible;
 use waypost_domain::targeting::{Device, RuleText, System};
 
@@ -70,6 +70,10 @@ impl Cells<'_> {
             forward_query: self.read(Field::ForwardQuery, "true or false", parse_flag)?.or(forwards_queries),
             rules: self.rules()?,
             variants: self.json(Field::Variants)?.unwrap_or_default(),
+            utm: self.json(Field::Utm)?,
+            forward_path: self.read(Field::ForwardPath, "true or false", parse_flag)?,
+            preview: self.json(Field::Preview)?,
+            skip_checks: self.read(Field::SkipChecks, "true or false", parse_flag)?,
             takedown: self.json(Field::Takedown)?,
             version: self.count(Field::Version)?,
             created_by: self.text(Field::CreatedBy).map(Into::into),
@@ -87,7 +91,7 @@ impl Cells<'_> {
             further.map(|(at, _)| (columns.name(at).to_lowercase(), self.0.cell_at(at).trim())).collect();
         let usual = CAMPAIGN_FIELDS.iter().filter_map(|(field, name)| Some((*name, self.value(*field)?)));
         let further = further.iter().map(|(name, text)| (name.as_str(), *text)).filter(|(_, text)| !says_nothing(text));
-        Ok(with_parameters(url, &usual.chain(further).collect::<Vec<_>>(), OnRepeat::Keep))
+        Ok(with_parameters(url, usual.chain(further)))
     }
 
     fn redirect_type(&self, changes: &mut Vec<String>) -> Result<Option<u16>, Invalid> {

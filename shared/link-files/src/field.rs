@@ -35,6 +35,10 @@ pub enum Field {
     ForwardQuery,
     Rules,
     Variants,
+    Utm,
+    ForwardPath,
+    Preview,
+    SkipChecks,
     IpadUrl,
     IosUrl,
     AndroidUrl,
@@ -98,6 +102,10 @@ impl Field {
             Field::ForwardQuery => "forwardquery redirectwithquery",
             Field::Rules => "rules",
             Field::Variants => "variants",
+            Field::Utm => "utm",
+            Field::ForwardPath => "forwardpath",
+            Field::Preview => "preview",
+            Field::SkipChecks => "skipchecks",
             Field::IpadUrl => "ipadurl",
             Field::DesktopUrl => "desktopurl",
             Field::IosUrl => "iosurl iphoneurl",
@@ -149,6 +157,10 @@ impl Field {
             Field::ForwardQuery => "Forward the query",
             Field::Rules => "Rules",
             Field::Variants => "Variants",
+            Field::Utm => "Campaign fields, as JSON",
+            Field::ForwardPath => "Forward the path",
+            Field::Preview => "Preview card, as JSON",
+            Field::SkipChecks => "Never check the destination",
             Field::IpadUrl => "Destination on iPad",
             Field::DesktopUrl => "Destination on desktops",
             Field::IosUrl => "Destination on iOS",
@@ -176,7 +188,7 @@ impl Field {
 
     /// Elsewhere a column with this name means something else.
     pub(crate) fn is_only_ours(self) -> bool {
-        matches!(self, Field::Version | Field::CreatedBy | Field::Team | Field::Takedown)
+        matches!(self, Field::Version | Field::CreatedBy | Field::Team | Field::Takedown | Field::Utm | Field::Preview)
     }
 
     /// It only says whether a row may be imported, so several columns can hold it.

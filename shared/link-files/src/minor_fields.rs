@@ -1,11 +1,14 @@
-//! Cuts a title, tags or a redirect type to what a link can have. None of them is worth losing a printed URL for.
+//! Cuts a title, tags, rules or a redirect type to what a link can have. None of them is worth losing a printed URL for.
 
 use std::collections::HashSet;
 
 use waypost_domain::RedirectType;
+use waypost_domain::iso_codes::{is_country, is_language};
 use waypost_domain::settings::{MAX_TAG_CHARACTERS, MAX_TAGS, MAX_TITLE_CHARACTERS, is_allowed_in_title};
 
 use crate::Record;
+
+const MAX_NAMED_CODES: usize = 10;
 
 impl Record {
     /// Says what was changed. Doing it again changes nothing.
@@ -16,6 +19,8 @@ impl Record {
                 .extend(fit_text(title, MAX_TITLE_CHARACTERS, is_allowed_in_title).map(|how| format!("title: {how}")));
         }
         changes.extend(self.fit_tags().into_iter().map(|how| format!("tags: {how}")));
+        changes
+            .extend(self.fit_rules().into_iter().map(|code| format!("rules: {code} was left out: it never matches")));
         changes.extend(self.fit_redirect_type().map(|how| format!("redirectType: {how}")));
         changes
     }
@@ -33,6 +38,26 @@ impl Record {
             self.tags.truncate(MAX_TAGS);
         }
         changes
+    }
+
+    /// Gives the codes that it took out. A rule goes with the last of a condition's. UK stays, to be refused as a slip.
+    fn fit_rules(&mut self) -> Vec<String> {
+        let mut left_out = Vec::new();
+        let mut can_match = |codes: &mut Vec<String>, never_matches: fn(&str) -> bool| {
+            let had_some = !codes.is_empty();
+            left_out.extend(codes.extract_if(.., |code| code.is_ascii() && never_matches(code.trim())));
+            !(had_some && codes.is_empty())
+        };
+        self.rules.retain_mut(|rule| {
+            let is_no_country = |code: &str| {
+                let code = code.to_ascii_uppercase();
+                code.len() == 2 && code != "UK" && !is_country(&code)
+            };
+            can_match(&mut rule.countries, is_no_country)
+                & can_match(&mut rule.languages, |tag| tag.len() <= 8 && !is_language(tag))
+        });
+        left_out.truncate(MAX_NAMED_CODES);
+        left_out
     }
 
     /// The default is the one that can still be changed, and that counts every visit.

@@ -1,7 +1,8 @@
 //! The order in which a file's rows are sent.
 //!
-//! A name is refused if a visit to it already reaches another link: `sale.` or `sale+` while `sale` exists, or
-//! `SALE-2024` beside the alias `sale-2024`. So that one file can hold both, the name that would fall back goes first.
+//! A name is refused if a visit to it already reaches another link: `sale.` or `sale+` while `sale` exists,
+//! `SALE-2024` beside the alias `sale-2024`, or `docs/a` beside a `docs` that forwards paths. So that one file can hold
+//! both, the name that would fall back goes first.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
@@ -51,7 +52,8 @@ impl Order {
     pub fn turn_of(&self, row: &TextRow, links: &[ShortLink]) -> SendOrder {
         let kinds = [row.cell(Field::AliasType), row.cell(Field::ExtraAliasTypes)];
         let is_alias = row.columns.layout == Layout::Waypost && !kinds.iter().any(|kind| kind.contains("imported"));
-        match links.iter().map(|link| sheddable_marks(&link.name)).max() {
+        let may_be_forwarded = |name: &str| row.columns.layout == Layout::Waypost && name.contains('/');
+        match links.iter().map(|link| sheddable_marks(&link.name) + usize::from(may_be_forwarded(&link.name))).max() {
             Some(marks @ 1..) => SendOrder::Punctuated(Reverse(marks.min(MAX_MARKS))),
             _ if is_alias => SendOrder::Alias,
             _ if links.iter().any(|link| self.stems.contains(&link.name)) => SendOrder::Stem,

@@ -8,7 +8,7 @@ use waypost_domain::secret::PasswordHash;
 use waypost_domain::settings::{parse_external_id, parse_rules, parse_tags, parse_title, parse_variants};
 use waypost_domain::targeting::{RuleText, VariantText};
 use waypost_domain::{
-    AccountId, AliasType, Destination, Invalid, Link, Name, RedirectType, Settings, Site, Status, TeamId,
+    AccountId, AliasType, Card, Destination, Invalid, Link, Name, RedirectType, Settings, Site, Status, TeamId, Utm,
 };
 
 /// Stands for a password's hash in an export made with a key that cannot edit links.
@@ -72,6 +72,14 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variants: Vec<VariantText>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub utm: Option<Utm>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forward_path: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Card>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_checks: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub takedown: Option<Takedown>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<u64>,
@@ -104,6 +112,10 @@ impl Record {
             forward_query,
             rules,
             variants,
+            utm,
+            forward_path,
+            preview,
+            skip_checks,
         } = link.settings.clone();
         Self {
             short_url: Some(site.short_url(&link.domain, &link.code)),
@@ -129,6 +141,10 @@ impl Record {
             forward_query: Some(forward_query),
             rules: rules.iter().map(RuleText::from).collect(),
             variants: variants.iter().map(VariantText::from).collect(),
+            utm: utm.map(|utm| *utm),
+            forward_path: forward_path.then_some(true),
+            preview: preview.map(|card| *card),
+            skip_checks: skip_checks.then_some(true),
             takedown: link.takedown.clone(),
             version: Some(link.version),
             created_by: Some(link.created_by.clone()),
@@ -162,7 +178,7 @@ impl Record {
         }
         let redirect_type = self.redirect_type.map_or(Ok(RedirectType::default()), RedirectType::try_from);
         let settings = Settings {
-            long_url: Destination::parse("longUrl", &self.long_url)?,
+            long_url: Destination::parse_any("longUrl", &self.long_url)?,
             redirect_type: redirect_type.map_err(|cause| Invalid::new("redirectType", cause))?,
             title: self.title.as_deref().map(parse_title).transpose()?.flatten(),
             tags: parse_tags(&self.tags)?,
@@ -170,12 +186,20 @@ impl Record {
             extra_aliases,
             starts_at: self.starts_at,
             expires_at: self.expires_at,
-            fallback_url: self.fallback_url.as_deref().map(|url| Destination::parse("fallbackUrl", url)).transpose()?,
+            fallback_url: self
+                .fallback_url
+                .as_deref()
+                .map(|url| Destination::parse_any("fallbackUrl", url))
+                .transpose()?,
             max_clicks: self.max_clicks,
             password: self.password_hash.as_deref().map(|phc| PasswordHash::parse("passwordHash", phc)).transpose()?,
             forward_query: self.forward_query.unwrap_or(false),
             rules: parse_rules(&self.rules)?,
             variants: parse_variants(&self.variants)?,
+            utm: self.utm.as_ref().map_or(Ok(None), Utm::checked)?,
+            forward_path: self.forward_path.unwrap_or(false),
+            preview: self.preview.as_ref().map_or(Ok(None), Card::checked)?,
+            skip_checks: self.skip_checks.unwrap_or(false),
         };
         settings.check()?;
         Ok(settings)

@@ -19,7 +19,7 @@ pub enum Format {
 
 type Column = (Field, fn(&Record) -> String);
 
-const COLUMNS: [Column; 28] = [
+const COLUMNS: [Column; 32] = [
     (Field::ShortUrl, |link| text(&link.short_url)),
     (Field::LongUrl, |link| link.long_url.clone()),
     (Field::Title, |link| text(&link.title)),
@@ -48,6 +48,10 @@ const COLUMNS: [Column; 28] = [
     (Field::Version, |link| text(&link.version)),
     (Field::CreatedBy, |link| text(&link.created_by)),
     (Field::Team, |link| text(&link.team)),
+    (Field::Utm, |link| link.utm.as_ref().map(json).unwrap_or_default()),
+    (Field::ForwardPath, |link| text(&link.forward_path)),
+    (Field::Preview, |link| link.preview.as_ref().map(json).unwrap_or_default()),
+    (Field::SkipChecks, |link| text(&link.skip_checks)),
 ];
 
 pub struct ExportWriter<W> {

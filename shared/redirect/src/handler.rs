@@ -9,10 +9,12 @@ use http::{HeaderValue, Method, Response, StatusCode};
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use waypost_domain::decide::{Outcome, Redirect, Verification, decide};
-use waypost_domain::{Click, Clock, Link, Name, RedirectType, Site, Status};
+use waypost_domain::further_path::FurtherPath;
+use waypost_domain::{Click, Clock, Link, Name, RedirectType, Route, Site, Status};
 use waypost_passwords as passwords;
 use waypost_resolver::{Found, Resolver};
 use waypost_store::limiter::{Limiter, OverLimit};
+use waypost_store::spending::{FormToken, Spending};
 use waypost_store::{Db, StoreError};
 
 use crate::Viewer;
@@ -45,10 +47,13 @@ pub struct Redirector {
 }
 
 /// What the handlers below need of one request.
+#[derive(Clone, Copy)]
 struct Asked<'a> {
     request: &'a Parts,
     viewer: &'a Viewer,
     body: &'a [u8],
+    /// What follows the name of a link that forwards paths.
+    path: FurtherPath<'a>,
     now: Timestamp,
 }
 
@@ -57,7 +62,7 @@ impl Redirector {
         Self { limiter: Limiter::new(db.clone()), db, resolver, clock, config }
     }
 
-    /// Calls `record` if, and only if, the response is a redirect that counts.
+    /// Calls `record` if, and only if, the response is a redirect or a card that counts.
     pub async fn handle(
         &self,
         request: &Parts,
@@ -65,7 +70,7 @@ impl Redirector {
         body: &[u8],
         record: impl FnOnce(&Click),
     ) -> Response<Bytes> {
-        let asked = Asked { request, viewer, body, now: self.clock.now() };
+        let asked = Asked { request, viewer, body, path: FurtherPath::default(), now: self.clock.now() };
         let mut response = self.route(&asked, record).await.unwrap_or_else(|error| {
             tracing::error!(%error, "cannot answer a visit");
             if !error.may_pass() {
@@ -99,10 +104,19 @@ impl Redirector {
 
         let host = viewer.host(&request.headers);
         let (site, found) = self.resolver.resolve(host, &path, now).await?;
+        if let Some(file) = association_file(&site, host, &path, &found) {
+            return Ok(file);
+        }
         let is_previewed = found.is_previewed_by(&path);
         Ok(match found {
             Found::Link { link, name } if is_previewed => pages::preview(&site, &link, name.as_ref(), now),
             Found::Link { link, name } => self.visit(asked, &site, &link, name.as_ref(), record).await?,
+            Found::Forwarder { link, name } => match FurtherPath::of(request.uri.path()) {
+                Some(path) => {
+                    Box::pin(self.visit(&Asked { path, ..*asked }, &site, &link, name.as_ref(), record)).await?
+                }
+                None => pages::unknown(),
+            },
             Found::Retired(link) if link.takedown.is_some() => pages::stopped(Status::TakenDown),
             Found::Retired(_) => pages::stopped(Status::Deleted),
             Found::Erased(tombstone) => pages::stopped(tombstone.status),
@@ -131,23 +145,27 @@ impl Redirector {
         name: Option<&Name>,
         record: impl FnOnce(&Click),
     ) -> Result<Response<Bytes>, StoreError> {
-        let Asked { request, viewer, now, .. } = *asked;
-        let is_post = request.method == Method::POST;
-        let referrer = if is_post { form_field(asked.body, "referrer") } else { String::new() };
+        let Asked { request, viewer, now, path, .. } = *asked;
+        let (is_post, settings) = (request.method == Method::POST, &link.settings);
+        let [referrer, token] =
+            ["referrer", "token"].map(|field| if is_post { form_field(asked.body, field) } else { String::new() });
+        let token = FormToken::of(&token);
         let mut arrival = VisitRequest::read(request, viewer, site, link, now);
+        arrival.visit.path = path;
+        let short_url = || site.short_url(&link.domain, name.unwrap_or(&link.code));
 
-        // A page that asks for something spends no click, so it must look to learn that none is left.
-        if let Some(limit) = link.settings.max_clicks
-            && matches!(decide(link, site, &arrival.visit), Outcome::AskPassword | Outcome::AskToContinue)
+        // A page spends no click, so it must look to learn that none is left.
+        if let Some(limit) = settings.max_clicks
+            && !matches!(decide(link, site, &arrival.visit), Outcome::Redirect(_) | Outcome::Stopped(_))
         {
-            arrival.visit.used_up = Box::pin(self.db.spent_clicks(&[link])).await?[0] >= limit;
+            arrival.visit.used_up = Box::pin(self.db.is_used_up(&link.id, limit, token.as_ref(), now)).await?;
         }
         if is_post {
-            if link.settings.password.is_none() && link.settings.max_clicks.is_none() {
+            if settings.password.is_none() && settings.max_clicks.is_none() && settings.preview.is_none() {
                 // The owner may have lifted the limit while its page was open, so start the visit again.
+                let path = if path.as_str().is_empty() { String::new() } else { format!("/{}", path.as_str()) };
                 let query = request.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-                let again = site.short_url(&link.domain, name.unwrap_or(&link.code)) + &query;
-                return Ok(redirect_to(&again, StatusCode::SEE_OTHER, NO_STORE));
+                return Ok(redirect_to(&(short_url() + &path + &query), StatusCode::SEE_OTHER, NO_STORE));
             }
             arrival.confirm(Verification::Confirmed, &referrer);
             if decide(link, site, &arrival.visit) == Outcome::AskPassword {
@@ -159,25 +177,31 @@ impl Redirector {
             }
         }
 
-        let mut outcome = decide(link, site, &arrival.visit);
-        if let (Outcome::Redirect(Redirect { spends: true, .. }), Some(limit)) = (&outcome, link.settings.max_clicks)
-            && !Box::pin(self.db.spend_click(&link.id, limit, now)).await?
-        {
-            arrival.visit.used_up = true;
-            outcome = decide(link, site, &arrival.visit);
+        let (mut outcome, mut counts) = (decide(link, site, &arrival.visit), request.method != Method::HEAD);
+        if let (Outcome::Redirect(Redirect { spends: true, .. }), Some(limit)) = (&outcome, settings.max_clicks) {
+            match Box::pin(self.db.spend_click(&link.id, limit, token.as_ref(), now)).await? {
+                Spending::Spent => {}
+                Spending::Repeated => counts = false,
+                Spending::UsedUp => {
+                    arrival.visit.used_up = true;
+                    outcome = decide(link, site, &arrival.visit);
+                }
+            }
         }
 
-        Ok(match outcome {
-            Outcome::Stopped(status) => pages::stopped(status),
-            Outcome::AskPassword => pages::gate(Gate::Password, arrival.referrer()),
-            Outcome::AskToContinue => pages::gate(Gate::Continue, arrival.referrer()),
-            Outcome::Redirect(redirect) => {
-                if request.method != Method::HEAD {
-                    record(&arrival.click(name, redirect.route));
-                }
-                self.send_on(&redirect, is_post)
+        let (route, response) = match outcome {
+            Outcome::Stopped(status) => return Ok(pages::stopped(status)),
+            Outcome::AskPassword => return Ok(pages::gate(Gate::Password, arrival.referrer())),
+            Outcome::AskToContinue => return Ok(pages::gate(Gate::Continue, arrival.referrer())),
+            Outcome::ShowCard(card) => {
+                (Route::Main, pages::card(card, short_url(), settings.password.is_some(), arrival.referrer()))
             }
-        })
+            Outcome::Redirect(redirect) => (redirect.route, self.send_on(&redirect, is_post)),
+        };
+        if counts {
+            record(&arrival.click(name, route));
+        }
+        Ok(response)
     }
 
     async fn try_password(
@@ -222,6 +246,23 @@ fn redirect_to(location: &str, status: StatusCode, cache_control: HeaderValue) -
     response.headers_mut().insert(LOCATION, location);
     response.headers_mut().insert(CACHE_CONTROL, cache_control);
     response
+}
+
+/// Phones follow no redirect to these, so one that is not set is a plain 404. A link of the same name comes first.
+fn association_file(site: &Site, host: &str, path: &str, found: &Found) -> Option<Response<Bytes>> {
+    let name = path.strip_prefix(".well-known/")?;
+    let domain = site.domains.get(&site.domain_of(host).unwrap_or_default());
+    let file = match name {
+        _ if matches!(found, Found::Link { link, .. } if link.deleted_at.is_none()) => return None,
+        "apple-app-site-association" => domain.and_then(|domain| domain.apple_app_site_association.as_deref()),
+        "assetlinks.json" => domain.and_then(|domain| domain.asset_links.as_deref()),
+        _ => return None,
+    };
+    let Some(file) = file else { return matches!(found, Found::Nothing).then(pages::unknown) };
+    let mut response = Response::new(Bytes::copy_from_slice(file.as_bytes()));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response.headers_mut().insert(CACHE_CONTROL, NO_STORE);
+    Some(response)
 }
 
 fn fixed(content_type: &'static str, body: &'static str) -> Response<Bytes> {

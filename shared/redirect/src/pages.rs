@@ -11,7 +11,8 @@ use http::header::{
 use http::{HeaderValue, Response, StatusCode};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
-use waypost_domain::{Destination, Link, Name, Site, Status};
+use waypost_domain::secret::random_base62;
+use waypost_domain::{Card, Destination, Link, Name, Site, Status};
 use waypost_store::limiter::OverLimit;
 
 /// Colours, type and controls, which the dashboard builds on.
@@ -40,6 +41,16 @@ struct GateForm<'a> {
     asks_password: bool,
     error: Option<String>,
     referrer: &'a str,
+    /// Tells a second tap on the button from another visit.
+    token: String,
+    /// With the short URL.
+    card: Option<(&'a Card, String)>,
+}
+
+impl<'a> GateForm<'a> {
+    fn new(asks_password: bool, referrer: &'a str) -> Self {
+        Self { asks_password, error: None, referrer, token: random_base62(16), card: None }
+    }
 }
 
 #[derive(Template)]
@@ -104,11 +115,16 @@ pub(crate) fn gate(gate: Gate, referrer: &str) -> Response<Bytes> {
             Some(format!("Too many attempts. Try again in {retry_after_seconds} seconds.")),
         ),
     };
-    let mut response = render(status, &GateForm { asks_password: !matches!(gate, Gate::Continue), error, referrer });
+    let mut response = render(status, &GateForm { error, ..GateForm::new(!matches!(gate, Gate::Continue), referrer) });
     if let Gate::TooManyGuesses(over) = gate {
         response.headers_mut().insert(RETRY_AFTER, over.retry_after_seconds.into());
     }
     response
+}
+
+/// It has the form too, for a person who was taken for a previewer.
+pub(crate) fn card(card: &Card, short_url: String, asks_password: bool, referrer: &str) -> Response<Bytes> {
+    render(StatusCode::OK, &GateForm { card: Some((card, short_url)), ..GateForm::new(asks_password, referrer) })
 }
 
 pub(crate) fn preview(site: &Site, link: &Link, name: Option<&Name>, now: Timestamp) -> Response<Bytes> {

@@ -36,15 +36,17 @@ impl<'a> VisitRequest<'a> {
         let prefetch = is_prefetch(headers);
 
         let mut audience = VisitorTraits { country: &viewer.country, ..VisitorTraits::default() };
-        let mut looking = prefetch || request.method == Method::HEAD;
+        let is_looking = prefetch || request.method == Method::HEAD;
+        let mut verification = if is_looking { Verification::Looking } else { Verification::Person };
         // Other links leave the user agent to the stream's consumers.
-        if !settings.rules.is_empty() || settings.max_clicks.is_some() {
+        if !settings.rules.is_empty() || settings.max_clicks.is_some() || settings.preview.is_some() {
             let agent = waypost_user_agents::classify(user_agent);
             (audience.device, audience.system) = (agent.device, agent.system);
             audience.language = preferred_language(header(headers, ACCEPT_LANGUAGE));
-            looking |= agent.bot.is_some();
+            if agent.bot.is_some() {
+                verification = if agent.is_previewer() { Verification::Previewing } else { Verification::Looking };
+            }
         }
-        let verification = if looking { Verification::Looking } else { Verification::Person };
 
         let click = Click {
             id: rand::random(),
@@ -63,7 +65,10 @@ impl<'a> VisitRequest<'a> {
             prefetch,
             confirmed: false,
         };
-        Self { visit: Visit { now, verification, audience, visitor, query, used_up: false }, click }
+        Self {
+            visit: Visit { now, verification, audience, visitor, query, path: Default::default(), used_up: false },
+            click,
+        }
     }
 
     /// The visitor has sent one of our forms, which carries on where they first came from.

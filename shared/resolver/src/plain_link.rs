@@ -32,6 +32,7 @@ impl PlainLink {
             created_by: _,
             version: _,
             imported_clicks: _,
+            broken: _,
         } = link
         else {
             return None;
@@ -49,25 +50,23 @@ impl PlainLink {
             fallback_url: None,
             max_clicks: None,
             password: None,
+            forward_path: false,
+            preview: None,
+            utm,
+            skip_checks: _,
             title: _,
             tags: _,
         } = settings
         else {
             return None;
         };
-        if !(extra_aliases.is_empty() && rules.is_empty() && variants.is_empty()) {
+        if !(extra_aliases.is_empty() && rules.is_empty() && variants.is_empty()) || (utm.is_some() && *forward_query) {
             return None;
         }
+        // With no visitor's query to come before them, the campaign fields can be part of the destination.
+        let url = settings.tagged(long_url);
         let external_id = external_id.as_deref().unwrap_or_default();
-        let parts = [
-            id.as_str(),
-            domain.as_str(),
-            code.as_str(),
-            team.as_str(),
-            external_id,
-            long_url.as_str(),
-            long_url.host(),
-        ];
+        let parts = [id.as_str(), domain.as_str(), code.as_str(), team.as_str(), external_id, &url, long_url.host()];
         let (mut ends, mut end) = ([0; PARTS], 0);
         for (part, its_end) in parts.iter().zip(&mut ends) {
             end += part.len();
@@ -107,6 +106,7 @@ impl PlainLink {
             imported_clicks: None,
             deleted_at: None,
             takedown: None,
+            broken: Vec::new(),
         }
     }
 

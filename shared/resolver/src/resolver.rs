@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use waypost_domain::link::Tombstone;
 use waypost_domain::name::MAX_NAME_BYTES;
 use waypost_domain::site::Blocklist;
-use waypost_domain::spelling::{PREVIEW_MARK, reached_from};
+use waypost_domain::spelling::{PREVIEW_MARK, Spelling, forwarders_of, reached_from};
 use waypost_domain::{BaseUrl, DomainKey, Link, LinkId, Name, NameKey, Site};
 use waypost_store::links::Record;
 use waypost_store::{Db, StoreError};
@@ -20,6 +20,11 @@ use crate::site_cache::SiteCache;
 pub enum Found {
     /// `name` is the further name that was visited, or `None` for the first.
     Link {
+        link: Arc<Link>,
+        name: Option<Name>,
+    },
+    /// A link that forwards paths, by the path's first segment.
+    Forwarder {
         link: Arc<Link>,
         name: Option<Name>,
     },
@@ -38,7 +43,7 @@ impl Found {
 
     pub fn link_id(&self) -> Option<&LinkId> {
         match self {
-            Found::Link { link, .. } => Some(&link.id),
+            Found::Link { link, .. } | Found::Forwarder { link, .. } => Some(&link.id),
             Found::Erased(tombstone) => Some(&tombstone.id),
             Found::Retired(_) | Found::Nothing => None,
         }
@@ -109,30 +114,45 @@ impl Resolver {
         .await
     }
 
-    /// Tries the exact name, and only on a miss the other spellings, together.
+    /// Tries the exact name, then the other spellings together, and then the path's first segment.
     pub async fn find(&self, domain: &DomainKey, path: &str, now: Timestamp) -> Result<Found, StoreError> {
         let could_be_name = |spelling: &str| (1..=MAX_NAME_BYTES).contains(&spelling.len());
-        let read = |spelling: &str| {
-            let key = NameKey::new(domain, spelling);
-            async move { self.records.get(&key, now, Timestamp::MIN).await }
-        };
         if could_be_name(path) {
-            let exact = read(path).await;
+            let exact = self.records.get(&NameKey::new(domain, path), now, Timestamp::MIN).await;
             if let Some(record) = exact.record()? {
                 return self.follow(record, &exact, now).await;
             }
         }
         let mut spellings = reached_from(path);
         spellings.retain(|spelling| could_be_name(&spelling.text));
-        let entries = join_all(spellings.iter().map(|spelling| read(&spelling.text))).await;
+        if let Some(found) = self.first_of(domain, &spellings, now).await? {
+            return Ok(found);
+        }
+        let mut forwarders = forwarders_of(path);
+        forwarders.retain(|_| path.split('/').next().is_some_and(could_be_name));
+        Ok(match self.first_of(domain, &forwarders, now).await? {
+            Some(Found::Link { link, name }) if link.settings.forward_path => Found::Forwarder { link, name },
+            Some(Found::Link { .. }) | None => Found::Nothing,
+            Some(gone) => gone,
+        })
+    }
+
+    async fn first_of(
+        &self,
+        domain: &DomainKey,
+        spellings: &[Spelling],
+        now: Timestamp,
+    ) -> Result<Option<Found>, StoreError> {
+        let keys: Vec<NameKey> = spellings.iter().map(|spelling| NameKey::new(domain, &spelling.text)).collect();
+        let entries = join_all(keys.iter().map(|key| self.records.get(key, now, Timestamp::MIN))).await;
         for (spelling, entry) in spellings.iter().zip(&entries) {
             if let Some(record) =
                 entry.record()?.filter(|found| !spelling.aliases_only || found.name().matches_any_case())
             {
-                return self.follow(record, entry, now).await;
+                return self.follow(record, entry, now).await.map(Some);
             }
         }
-        Ok(Found::Nothing)
+        Ok(None)
     }
 
     async fn follow(&self, record: Record, entry: &Entry, now: Timestamp) -> Result<Found, StoreError> {

@@ -16,8 +16,10 @@ use crate::context::Context;
 use crate::domains::Domains;
 use crate::jobs::Jobs;
 use crate::keys::Keys;
+use crate::link_checks::LinkChecks;
 use crate::links::Links;
 use crate::moderation::Moderation;
+use crate::qr::QrCodes;
 use crate::search::Search;
 use crate::stats::Stats;
 use crate::transfer::Transfer;
@@ -36,6 +38,7 @@ pub struct Services {
     pub domains: Domains,
     pub links: Links,
     pub moderation: Moderation,
+    pub qr_codes: QrCodes,
     pub search: Search,
     pub stats: Stats,
     pub transfer: Transfer,
@@ -66,9 +69,14 @@ impl App {
             keys: Keys { context: context.clone() },
             moderation: Moderation { context: context.clone(), links: links.clone() },
             search: Search { context: context.clone(), links: links.clone(), stats: stats.clone() },
+            jobs: Jobs {
+                context: context.clone(),
+                links: links.clone(),
+                checks: LinkChecks::new(context.clone(), stats.clone()),
+            },
+            qr_codes: QrCodes { context: context.clone(), links: links.clone() },
             stats,
             transfer: Transfer { context: context.clone(), links: links.clone(), domains: domains.clone(), ledgers },
-            jobs: Jobs { context: context.clone(), links: links.clone() },
             upkeep: Upkeep::new(context.clone()),
             domains,
             links,

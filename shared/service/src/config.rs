@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ipnet::IpNet;
 use jiff::{SignedDuration, Timestamp};
 use waypost_domain::site::Blocklist;
 use waypost_domain::{BaseUrl, Link};
@@ -28,6 +29,12 @@ pub struct Config {
     pub question_limit: u64,
     /// Blocked besides what administrators block through the API.
     pub blocklist: Arc<Blocklist>,
+    /// A visit can come with its country.
+    pub knows_places: bool,
+    /// Looks for destinations that have stopped answering.
+    pub checks_links: bool,
+    /// Private addresses that calls to users' URLs may reach.
+    pub private_targets: Vec<IpNet>,
     pub web_risk: Option<WebRisk>,
     pub single_sign_on: Option<Provider>,
 }
@@ -43,6 +50,9 @@ impl Config {
             click_retention: TWO_YEARS,
             question_limit: LOCAL_QUESTION_LIMIT,
             blocklist: Arc::default(),
+            knows_places: true,
+            checks_links: false,
+            private_targets: Vec::new(),
             web_risk: None,
             single_sign_on: None,
         }

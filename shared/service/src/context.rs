@@ -1,5 +1,6 @@
 //! What every service works with: the store, the caches in front of it, and the commit that keeps the two in step.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use waypost_archive::Archive;
 use waypost_catalog::Catalog;
 use waypost_click_index::ClickIndex;
-use waypost_domain::{Caller, Clock, Event, KeyId, Link, Permit, Screened, Site};
+use waypost_domain::{Caller, Clock, Event, KeyId, Link, Permit, Screened, Site, Team, TeamId};
 use waypost_resolver::Resolver;
 use waypost_store::documents::Document;
 use waypost_store::jobs::Job;
@@ -71,6 +72,12 @@ impl Context {
     /// A snapshot with every change so far, whichever process made it.
     pub async fn latest_site(&self) -> Result<Arc<Site>> {
         Ok(self.resolver.latest_site(self.now()).await?)
+    }
+
+    /// Also those that were removed and still have clicks.
+    pub async fn every_team(&self) -> Result<BTreeSet<TeamId>> {
+        let present = self.db.all_documents::<Team>().await?.into_iter().map(|team| team.id);
+        Ok(present.chain(self.clicks.teams().await?).chain([TeamId::anonymous()]).collect())
     }
 
     pub async fn page<D: Document>(&self, paging: &Paging, keep: impl Fn(&D) -> bool) -> Result<Page<D>> {

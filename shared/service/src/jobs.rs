@@ -13,6 +13,7 @@ use waypost_store::links::Record;
 
 use crate::Result;
 use crate::context::Context;
+use crate::link_checks::LinkChecks;
 use crate::links::{Links, Revised, StoredLink};
 
 /// The wait after a first attempt. It doubles with each further one, and no job is ever given up.
@@ -25,6 +26,7 @@ const JOBS_AT_ONCE: usize = 32;
 pub struct Jobs {
     pub(crate) context: Arc<Context>,
     pub(crate) links: Links,
+    pub(crate) checks: LinkChecks,
 }
 
 enum Progress {
@@ -37,6 +39,10 @@ impl Jobs {
     /// Runs every job that is due. One that fails holds up no other, and the last failure is returned.
     pub async fn run_due(&self) -> Result<()> {
         let (started, mut outcome) = (Instant::now(), Ok(()));
+        if self.context.config.checks_links {
+            let queued = self.context.db.queue_daily("checks", Job::StartChecks, self.context.now()).await;
+            outcome = queued.map_err(Into::into);
+        }
         while started.elapsed() < RUN_TIME {
             let due = self.context.db.due_jobs(self.context.now(), JOBS_AT_ONCE).await?;
             let attempts = stream::iter(due).map(|queued| self.attempt(queued)).buffer_unordered(JOBS_AT_ONCE);
@@ -91,6 +97,12 @@ impl Jobs {
             Job::EraseTraces(id) => self.finish_erasing(&id).await?,
             Job::ForgetEmails(account) => self.context.db.forget_emails(&account).await?,
             Job::Retag(retag) => self.links.go_on_retagging(&permit, retag).await?,
+            Job::StartChecks | Job::PlanChecks(_) | Job::Check(_) if !self.context.config.checks_links => {}
+            Job::StartChecks => self.checks.start().await?,
+            Job::PlanChecks(team) => self.checks.plan(&team).await?,
+            Job::Check(check) => {
+                return Ok(if self.checks.check(&permit, check).await? { Progress::Done } else { Progress::Waiting });
+            }
         }
         Ok(Progress::Done)
     }

@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 use waypost_catalog::Filter;
 use waypost_click_index::Upkeep as IndexUpkeep;
-use waypost_domain::{LinkId, Team, TeamId};
+use waypost_domain::{LinkId, TeamId};
 use waypost_store::erasure::ExternalIdDigest;
 use waypost_store::listing::id_at;
 
@@ -113,7 +113,7 @@ impl Upkeep {
         }
         let mut teams: BTreeSet<TeamId> = due.iter().flat_map(|erasure| erasure.teams.clone()).flatten().collect();
         if due.iter().any(|erasure| erasure.teams.is_none()) {
-            teams = self.every_team().await?;
+            teams = self.context.every_team().await?;
         }
         for team in &teams {
             catalog.store(team, self.context.now(), deadline).await?;
@@ -139,7 +139,7 @@ impl Upkeep {
     /// Once a day every team gets what nothing new brings about.
     async fn sweep(&self, index: &mut IndexUpkeep, oldest_kept: Timestamp, deadline: Instant) -> Result<()> {
         let (catalog, mut outcome) = (&self.context.catalog, Ok(()));
-        let mut teams = self.every_team().await?;
+        let mut teams = self.context.every_team().await?;
         teams.retain(|team| index.is_unswept(team));
         while Instant::now() < deadline
             && let Some(team) = teams.pop_first()
@@ -149,10 +149,5 @@ impl Upkeep {
             outcome = outcome.and(catalog.store(&team, self.context.now(), deadline).await);
         }
         Ok(outcome.and(index.note_swept(teams.is_empty()).await)?)
-    }
-
-    async fn every_team(&self) -> Result<BTreeSet<TeamId>> {
-        let present = self.context.db.all_documents::<Team>().await?.into_iter().map(|team| team.id);
-        Ok(present.chain(self.context.clicks.teams().await?).chain([TeamId::anonymous()]).collect())
     }
 }

@@ -59,6 +59,14 @@ pub fn put<D: Document>(document: &D) -> Result<Write, StoreError> {
     Ok(Write::put(Table::Control, item))
 }
 
+/// Puts a document in place of what was read under its id, which may be nothing.
+pub fn put_over<D: Document>(before: Option<&Stored<D>>, document: &D) -> Result<Write, StoreError> {
+    Ok(match before {
+        Some(stored) => put(document)?.if_unchanged(&stored.revision),
+        None => put(document)?.if_absent(),
+    })
+}
+
 /// Changes nothing, and is refused if the document has changed since it was read.
 pub fn unchanged<D: Document>(stored: &Stored<D>) -> Write {
     Write::check(Table::Control, Key::sorted(D::PARTITION, stored.value.id()), stored.revision.condition())

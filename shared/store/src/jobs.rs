@@ -7,6 +7,7 @@ use waypost_domain::{AccountId, LinkId, TeamId};
 
 use crate::backend::Range;
 use crate::format::{decode, encode};
+use crate::tables::TTL;
 use crate::{Condition, Db, Item, Key, StoreError, Table, Write};
 
 /// One partition takes 500 transactional writes a second, and an import can queue a job for each link.
@@ -27,6 +28,20 @@ pub enum Job {
     ForgetEmails(AccountId),
     /// Finishes renaming or removing a tag.
     Retag(Retag),
+    /// Queues a `PlanChecks` for each team.
+    StartChecks,
+    /// Queues a `Check` for each destination of a team's links that are still visited.
+    PlanChecks(TeamId),
+    Check(Check),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    /// Of the destination, which only the links hold, so that a purge leaves no copy here.
+    pub digest: String,
+    pub links: Vec<LinkId>,
+    /// How many looks in a row have found it dead.
+    pub failures: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +86,21 @@ fn new_key(due: Timestamp) -> Key {
 }
 
 impl Db {
+    /// Queues a job unless that was done under this name within the last day.
+    pub async fn queue_daily(&self, name: &str, job: Job, now: Timestamp) -> Result<(), StoreError> {
+        const DAY_SECONDS: i64 = 24 * 60 * 60;
+        let (key, tomorrow) = (Key::new(format!("daily#{name}")), now.as_second() + DAY_SECONDS);
+        // A time further off was set under a clock that was fast.
+        let is_due = Condition::AtMost(TTL, now.as_second()).or(Condition::Above(TTL, tomorrow + DAY_SECONDS));
+        let mark = Write::put(Table::Scratch, Item::new(key).with(TTL, tomorrow)).when(Condition::Absent.or(is_due));
+        self.write(vec![mark, job.queue(now)?]).await.map(drop)
+    }
+
+    /// For jobs that follow from no change.
+    pub async fn queue_jobs(&self, jobs: impl IntoIterator<Item = (Job, Timestamp)>) -> Result<(), StoreError> {
+        self.apply_each(jobs.into_iter().map(|(job, due)| job.queue(due)).collect::<Result<_, _>>()?).await
+    }
+
     /// Up to `each` from every partition, the longest overdue first.
     pub async fn due_jobs(&self, now: Timestamp, each: usize) -> Result<Vec<Queued>, StoreError> {
         let below = Some(format!("{:012}", now.as_second() + 1));

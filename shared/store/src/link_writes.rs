@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use waypost_domain::link::HistoryRecord;
-use waypost_domain::spelling::PREVIEW_MARK;
+use waypost_domain::spelling::{PREVIEW_MARK, forwarders_of};
 use waypost_domain::{Link, Name, NameKey};
 
 use crate::change_notes::Place;
 use crate::documents::Stored;
-use crate::format::encode;
+use crate::format::{FORMAT, encode};
 use crate::links::{Record, history_partition};
 use crate::{Condition, Item, Key, StoreError, Table, Write, listing};
 
@@ -42,8 +42,9 @@ impl<'a> Claim<'a> {
         for name in names.clone() {
             claims.extend(name.keys(&link.domain).into_iter().map(|key| Self { key, name, need: Need::Take }));
         }
+        claims.extend(Self::to_forward(link, names.clone()));
         for name in names {
-            for spelling in name.would_shadow() {
+            for spelling in name.would_shadow().into_iter().chain(forwarders_of(name.as_str())) {
                 let key = NameKey::new(&link.domain, &spelling.text);
                 if !(name.as_str().ends_with(PREVIEW_MARK) && neighbours.contains(&key)) {
                     let need = if spelling.aliases_only { Need::NoAlias } else { Need::Nothing };
@@ -52,6 +53,13 @@ impl<'a> Claim<'a> {
             }
         }
         claims
+    }
+
+    fn to_forward(link: &Link, names: impl Iterator<Item = &'a Name>) -> Vec<Self> {
+        let claims_of = |name: &'a Name| {
+            name.forwarding_keys(&link.domain).into_iter().map(move |key| Self { key, name, need: Need::Take })
+        };
+        names.filter(|_| link.settings.forward_path).flat_map(claims_of).collect()
     }
 
     /// What the table would say of the claim, if its key held this.
@@ -88,7 +96,10 @@ impl LinkWrites {
     /// Replaces a link that is unchanged since it was read, issues its new names, and adds to its history.
     pub fn update(before: &Stored<Arc<Link>>, after: &Arc<Link>, history: &HistoryRecord) -> Result<Self, StoreError> {
         let new_names = after.names().filter(|name| !before.value.names().any(|old| old == *name));
-        let claims = Claim::all(after, new_names, &HashSet::new());
+        let mut claims = Claim::all(after, new_names, &HashSet::new());
+        if !before.value.settings.forward_path {
+            claims.extend(Claim::to_forward(after, after.names()));
+        }
         let mut this = Self::replace(before, &Record::Link(after.clone()))?.claiming(after, claims)?;
         let history_key = Key::sorted(history_partition(&after.id), format!("{:012}", history.version));
         // If our reply is lost and another edit follows, this entry still carries our stamp.
@@ -124,6 +135,9 @@ pub(crate) fn put(key: &NameKey, record: &Record) -> Result<Write, StoreError> {
     let mut item = marked(encode(Key::new(key.as_str()), record)?, record);
     if let Record::Link(link) = record {
         listing::add_attributes(&mut item, link);
+        if link.settings.needs_format_2() {
+            item.set(FORMAT, 2);
+        }
     }
     Ok(Write::put(Table::Links, item))
 }

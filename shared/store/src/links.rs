@@ -28,6 +28,14 @@ pub enum Record {
 }
 
 impl Record {
+    pub fn link_id(&self) -> &LinkId {
+        match self {
+            Record::Link(link) => &link.id,
+            Record::Pointer { link, .. } => link,
+            Record::Tombstone(tombstone) => &tombstone.id,
+        }
+    }
+
     pub fn name(&self) -> &Name {
         match self {
             Record::Link(link) => &link.code,

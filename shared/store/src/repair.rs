@@ -78,7 +78,8 @@ impl Db {
         while !lost.is_empty() {
             let page = self.scan_links(cursor).await?;
             for (link, name) in page.items.iter().flat_map(|link| link.names().map(move |name| (link, name))) {
-                for key in name.keys(&link.domain).iter().filter(|key| lost.remove(key)) {
+                let keys = [name.keys(&link.domain), name.forwarding_keys(&link.domain)].concat();
+                for key in keys.iter().filter(|key| lost.remove(key)) {
                     writes.push(put(key, &Record::Pointer { link: link.id.clone(), name: name.clone() })?);
                 }
             }

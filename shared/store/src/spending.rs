@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 
 use jiff::Timestamp;
-use waypost_domain::secret::random_base62;
+use waypost_domain::secret::{digest, random_base62};
 use waypost_domain::{Link, LinkId};
 
 use crate::backend::{AttributeChange, Update};
@@ -15,6 +15,46 @@ const RECENT: &str = "recent";
 /// The set is cut back to half of this, which outlasts a retry at the rate that one item can be written.
 const MAX_RECENT: usize = 256;
 
+/// For this long, a form that is sent again is the same visit.
+const REPEAT_MS: i64 = 30_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Spending {
+    Spent,
+    /// The same form has just spent one.
+    Repeated,
+    UsedUp,
+}
+
+/// Stands for the random token in a visitor's form, in a few bytes.
+pub struct FormToken(String);
+
+impl FormToken {
+    pub fn of(token: &str) -> Option<Self> {
+        (!token.is_empty()).then(|| Self(format!("-{}", &digest(token)[..12])))
+    }
+
+    /// A condition can only look for a whole entry, so the token is also kept under the start of its half minute.
+    /// Gives that entry for the present one, and for the one before.
+    fn guards(&self, now: Timestamp) -> [String; 2] {
+        [0, 1].map(|back| format!("{}{}", time_mark((now.as_millisecond() / REPEAT_MS - back) * REPEAT_MS), self.0))
+    }
+
+    fn is_repeated(&self, counter: &Item, now: Timestamp) -> bool {
+        let earliest = time_mark(now.as_millisecond() - REPEAT_MS);
+        counter.texts(RECENT).iter().any(|entry| entry.ends_with(&self.0) && *entry >= earliest)
+    }
+}
+
+/// Sorts by time.
+fn time_mark(ms: i64) -> String {
+    format!("{ms:011x}")
+}
+
+fn is_reached(counter: &Item, limit: u64) -> bool {
+    counter.number(SPENT) >= Some(limit.cast_signed())
+}
+
 pub fn is_counter(key: &Key) -> bool {
     key.sort == SPENT
 }
@@ -24,18 +64,36 @@ fn key(link: &LinkId) -> Key {
 }
 
 impl Db {
-    /// Spends one of a link's `limit` clicks, and says whether there was one to spend.
-    pub async fn spend_click(&self, link: &LinkId, limit: u64, now: Timestamp) -> Result<bool, StoreError> {
-        let visit = format!("{:011x}{}", now.as_millisecond(), random_base62(6));
+    /// Spends one of a link's `limit` clicks. `token` is from the form that the visitor sent, if they sent one.
+    pub async fn spend_click(
+        &self,
+        link: &LinkId,
+        limit: u64,
+        token: Option<&FormToken>,
+        now: Timestamp,
+    ) -> Result<Spending, StoreError> {
+        let visit = format!("{}{}{}", time_mark(now.as_millisecond()), random_base62(6), token.map_or("", |it| &it.0));
         let update = |changes, condition| {
             self.backend.update(Update { table: Table::Stats, key: key(link), changes, condition })
         };
-        let has_room =
-            Condition::AtMost(SPENT, limit.cast_signed() - 1).and(!Condition::Contains(RECENT, visit.clone()));
-        let changes = vec![AttributeChange::Add(SPENT, 1), AttributeChange::Insert(RECENT, vec![visit.clone()])];
-        let counter = match update(changes, Some((!Condition::Has(SPENT)).or(has_room))).await? {
-            Ok(counter) => counter,
-            Err(counter) => return Ok(counter.is_some_and(|counter| counter.texts(RECENT).contains(&visit))),
+        let mut guards = token.map(|token| token.guards(now));
+        let counter = loop {
+            let new = std::iter::once(&visit).chain(guards.iter().map(|[present, _]| present)).cloned().collect();
+            let must_be_new = std::iter::once(&visit).chain(guards.iter().flatten());
+            let has_room = must_be_new.fold(Condition::AtMost(SPENT, limit.cast_signed() - 1), |all, entry| {
+                all.and(!Condition::Contains(RECENT, entry.clone()))
+            });
+            let changes = vec![AttributeChange::Add(SPENT, 1), AttributeChange::Insert(RECENT, new)];
+            match update(changes, Some((!Condition::Has(SPENT)).or(has_room))).await? {
+                Ok(counter) => break counter,
+                Err(Some(counter)) if counter.texts(RECENT).contains(&visit) => return Ok(Spending::Spent),
+                Err(Some(counter)) if token.is_some_and(|token| token.is_repeated(&counter, now)) => {
+                    return Ok(Spending::Repeated);
+                }
+                // A guard lasts longer than a repeat is recognised.
+                Err(Some(counter)) if guards.is_some() && !is_reached(&counter, limit) => guards = None,
+                Err(_) => return Ok(Spending::UsedUp),
+            }
         };
 
         let recent = counter.texts(RECENT);
@@ -44,7 +102,19 @@ impl Db {
             // The click is spent either way, and the next visit trims if this fails.
             _ = update(vec![AttributeChange::Remove(RECENT, oldest)], None).await;
         }
-        Ok(true)
+        Ok(Spending::Spent)
+    }
+
+    /// What [`Self::spend_click`] would say, without spending.
+    pub async fn is_used_up(
+        &self,
+        link: &LinkId,
+        limit: u64,
+        token: Option<&FormToken>,
+        now: Timestamp,
+    ) -> Result<bool, StoreError> {
+        let counter = self.get_many(Table::Stats, vec![key(link)]).await?.pop().flatten();
+        Ok(counter.is_some_and(|it| is_reached(&it, limit) && !token.is_some_and(|token| token.is_repeated(&it, now))))
     }
 
     /// How many clicks each link has spent, in order. The links must differ, and only limited ones cost a read.

@@ -83,6 +83,10 @@ const NAMED: &[(&str, &str)] = &[
     ),
 ];
 
+/// The bots that make a card for a link that someone has posted.
+pub const PREVIEWERS: &str = "iMessage|Telegram|Slack|Discord|Bluesky|KakaoTalk|LINE|Facebook|X|LinkedIn|\
+    Microsoft Teams|Pinterest|Reddit|Snapchat|Mastodon|Fediverse|Matrix|Mattermost|VK|Embedly|Iframely|WhatsApp|Viber";
+
 /// Names of phones and apps that happen to hold one of the words above.
 const INNOCENT: &[&str] = &["cubot", "botim", "abbott", "camscanner"];
 

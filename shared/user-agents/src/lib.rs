@@ -23,6 +23,10 @@ pub struct Agent {
 }
 
 impl Agent {
+    pub fn is_previewer(&self) -> bool {
+        self.bot.is_some_and(|bot| bots::PREVIEWERS.split('|').any(|name| name == bot))
+    }
+
     /// What the click itself shows outranks what its user agent claims.
     pub fn given(self, click: &Click) -> Self {
         let bot = if click.confirmed { None } else { self.bot.or(click.prefetch.then_some("Prefetch")) };

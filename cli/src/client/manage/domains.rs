@@ -1,11 +1,15 @@
 //! `waypost domains`.
 
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
 use http::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::console::Console;
 use crate::client::api::Connection;
-use crate::client::failure::Result;
+use crate::client::failure::{Failure, Result};
 
 /// List and add domains, and correct a mistaken one
 #[derive(Debug, clap::Args)]
@@ -37,6 +41,17 @@ enum Action {
         #[arg(long, value_name = "DOMAIN")]
         points_to: Option<String>,
     },
+    /// Set the files that let phones open a domain's links in an app. A file that holds null removes one
+    Apps {
+        /// A domain, or "default"
+        host: String,
+        /// The apple-app-site-association file
+        #[arg(long, value_name = "FILE", required_unless_present = "android")]
+        apple: Option<PathBuf>,
+        /// The assetlinks.json file
+        #[arg(long, value_name = "FILE")]
+        android: Option<PathBuf>,
+    },
     /// Forget a host name, if it has never served a link
     Remove { host: String },
 }
@@ -52,7 +67,20 @@ impl Domains {
             Action::Repoint { host, points_to } => {
                 console.show(&console.send(Method::PATCH, &["domains", &host], json!({"pointsTo": points_to})).await?)
             }
+            Action::Apps { host, apple, android } => {
+                let mut patch = json!({});
+                for (field, path) in [("appleAppSiteAssociation", apple), ("assetLinks", android)] {
+                    if let Some(path) = path {
+                        patch[field] = read_json(&path).map_err(|error| Failure::in_file(&path, error))?;
+                    }
+                }
+                console.show(&console.send(Method::PATCH, &["domains", &host], patch).await?)
+            }
             Action::Remove { host } => console.remove(&["domains", &host], &[("purge", "true")], "Removed.").await,
         }
     }
+}
+
+fn read_json(path: &Path) -> io::Result<Value> {
+    Ok(serde_json::from_str(&io::read_to_string(waypost_link_files::decode_text(File::open(path)?))?)?)
 }

@@ -3,12 +3,18 @@
 mod console;
 mod domains;
 mod keys;
+mod presets;
+mod qr_style;
+mod schemes;
 mod sign_in;
 mod tags;
 mod users;
 
 pub use self::domains::Domains;
 pub use self::keys::Keys;
+pub use self::presets::Presets;
+pub use self::qr_style::QrStyle;
+pub use self::schemes::Schemes;
 pub use self::sign_in::SignIn;
 pub use self::tags::Tags;
 pub use self::users::{Teams, Users};

@@ -1,18 +1,22 @@
 //! `waypost tags`.
 
+use std::path::PathBuf;
+
 use http::Method;
 use serde_json::{Value, json};
 
 use super::console::Console;
 use crate::client::api::Connection;
-use crate::client::failure::Result;
+use crate::client::failure::{Failure, Result};
+use crate::client::qr::Look;
 use crate::client::terminal;
 
 /// List, rename, merge and remove tags
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   waypost tags list
-  waypost tags rename sprng spring")]
+  waypost tags rename sprng spring
+  waypost tags qr spring --output spring.zip")]
 pub struct Tags {
     #[command(subcommand)]
     action: Action,
@@ -31,6 +35,16 @@ enum Action {
     Rename { tag: String, name: String },
     /// Take a tag off every link
     Remove { tag: String },
+    /// Save the QR codes of a tag's links as one ZIP file
+    Qr {
+        tag: String,
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+        #[arg(long, default_value = "svg", value_parser = ["svg", "png"])]
+        format: String,
+        #[command(flatten)]
+        look: Look,
+    },
 }
 
 impl Tags {
@@ -42,6 +56,12 @@ impl Tags {
                 (console.api.request(Method::PATCH, &["tags", tag]).json(&json!({"name": name})), "Renamed.")
             }
             Action::Remove { tag } => (console.api.request(Method::DELETE, &["tags", tag]), "Removed."),
+            Action::Qr { tag, output, format, look } => {
+                let request = console.api.get(&["tags", tag, "qr"]).query(&team).query(&[("format", format)]);
+                let file = console.api.bytes(request.query(look)).await?;
+                std::fs::write(output, file).map_err(|error| Failure::in_file(output, error))?;
+                return console.show(&json!({"file": output.to_string_lossy()}));
+            }
         };
         // A removal that is finished has no body.
         let outcome: Value =

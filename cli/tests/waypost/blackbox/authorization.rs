@@ -78,6 +78,7 @@ impl Operation {
             "{id}" | "{account}" => id.to_owned(),
             "{team}" => "some-team".to_owned(),
             "{tag}" => "some-tag".to_owned(),
+            "{name}" | "{scheme}" => "some-name".to_owned(),
             "{alias}" => "some-brand".to_owned(),
             "{host}" | "{domain}" => "some.example".to_owned(),
             fixed => fixed.to_owned(),
@@ -95,7 +96,7 @@ impl Operation {
     }
 
     fn is_about_a_team(&self) -> bool {
-        let names_none = self.template.contains("/alias/") || self.template == "/v1/domains";
+        let names_none = self.template.contains("/alias/") || ["/v1/domains", "/v1/schemes"].contains(&&*self.template);
         !names_none && self.scopes.iter().any(|scope| ["read", "create", "write"].contains(&scope.as_str()))
     }
 }
@@ -138,7 +139,7 @@ async fn every_operation_refuses_every_caller_that_it_should() {
         assert!(reply.status < 500 && !reply.text().contains("victim.example"), "{reply:?}");
         if operation.scopes == ["admin"] {
             reply.expect(403);
-        } else if operation.template.contains('{') {
+        } else if operation.template.contains('{') && !operation.template.starts_with("/v1/presets") {
             reply.expect(404);
         }
     }
@@ -201,6 +202,9 @@ async fn each_role_does_in_each_team_what_it_should_and_no_more() {
                 true => new_link(&["some-tag"]).await,
                 false => untouched.clone(),
             };
+            if operation.template.starts_with("/v1/presets/") {
+                owner.put("/v1/presets/some-name", json!({"utm": {"source": "victim.example"}})).await.expect(200);
+            }
             let victim = json!({"code": link["code"], "account": user["id"], "key": "key_none", "team": team});
             let reply = operation.attempt(caller, &victim).await;
             let status = reply.json()["items"][0]["status"].as_u64().unwrap_or(reply.status.into());

@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::Right::{Administer, Change, Read, SignedIn};
-use crate::harness::{Client, Reply, TestApp, text};
+use crate::harness::{Client, Reply, TestApp, text, unique};
 
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 enum Right {
@@ -30,6 +30,15 @@ const REQUESTS: &[(&str, &str, Right)] = &[
     ("GET /import", "", SignedIn),
     ("GET /export", "", SignedIn),
     ("GET /alias", "q=some-alias", SignedIn),
+    ("GET /campaigns", "", SignedIn),
+    ("GET /campaigns/qr", "team=TEAM&tag=TAG", Read),
+    ("GET /campaigns/qr-sample", "team=TEAM", Read),
+    ("GET ", "duplicate=LINK", Read),
+    ("POST /campaigns", "team=TEAM&do=rename-tag&id=TAG&newName=renamed", Change),
+    ("POST /campaigns", "team=TEAM&do=remove-tag&id=TAG", Change),
+    ("POST /campaigns", "team=TEAM&do=save-preset&name=p&utm_source=s", Change),
+    ("POST /campaigns", "team=TEAM&do=remove-preset&id=p", Change),
+    ("POST /campaigns", "team=TEAM&do=style&color=111111", Change),
     ("POST /team", "team=TEAM", Read),
     ("GET ", "team=TEAM", Read),
     ("GET /overview", "team=TEAM", Read),
@@ -76,6 +85,8 @@ const REQUESTS: &[(&str, &str, Right)] = &[
     ("POST /admin/domains", "do=save&id=default", Administer),
     ("POST /admin/domains", "do=repoint&host=added.example", Administer),
     ("POST /admin/domains", "do=remove&host=added.example", Administer),
+    ("POST /admin/domains", "do=allow-scheme&scheme=some-app", Administer),
+    ("POST /admin/domains", "do=withdraw-scheme&id=some-app", Administer),
     ("GET /admin/reserved", "", Administer),
     ("POST /admin/reserved", "do=add&alias=some-brand&reason=r", Administer),
     ("GET /admin/blocklist", "", Administer),
@@ -101,8 +112,9 @@ fn every_route_of_the_dashboard_is_in_the_matrix() {
 async fn attempt(browser: &Client, route: &str, sent: &str, victim: &Value) -> Reply {
     let (method, path) = route.split_once(' ').unwrap();
     let path = path.replace("{id}", text(victim, if path.starts_with("/admin") { "ACCOUNT" } else { "LINK" }));
-    let sent =
-        ["TEAM", "LINK", "KEY"].iter().fold(sent.to_owned(), |sent, name| sent.replace(name, text(victim, name)));
+    let sent = ["TEAM", "LINK", "KEY", "TAG"]
+        .iter()
+        .fold(sent.to_owned(), |sent, name| sent.replace(name, text(victim, name)));
     match method {
         "GET" => browser.get(&format!("/dashboard{path}?{sent}")).await,
         _ => browser.request(Method::POST, &format!("/dashboard{path}")).body(sent).await,
@@ -114,8 +126,10 @@ async fn each_role_reaches_the_pages_and_forms_that_it_should_and_no_more() {
     let app = TestApp::any().await;
     let (owner, user) = app.account(json!({})).await;
     let (team, me) = (&user["team"], owner.get("/v1/me").await.expect(200));
-    let new_link = async || owner.post("/v1/urls", json!({"longUrl": "https://victim.example/"})).await.expect(201);
-    let victim = |link: &Value| json!({"LINK": link["id"], "TEAM": team, "ACCOUNT": user["id"], "KEY": me["key"]});
+    let new_link = async || {
+        owner.post("/v1/urls", json!({"longUrl": "https://victim.example/", "tags": [unique("tag")]})).await.expect(201)
+    };
+    let victim = |link: &Value| json!({"LINK": link["id"], "TAG": link["tags"][0], "TEAM": team, "ACCOUNT": user["id"], "KEY": me["key"]});
     let untouched = new_link().await;
     for (route, sent, _) in REQUESTS {
         let reply = attempt(&app.visitor(), route, sent, &victim(&untouched)).await;
@@ -159,7 +173,15 @@ async fn each_role_reaches_the_pages_and_forms_that_it_should_and_no_more() {
         }
         // A refused form shows its page again, which is itself refused. So the log must show that nothing was done.
         let log = app.admin.get(&format!("/v1/audit?limit=1000&account={}", text(&person, "id"))).await.expect(200);
-        let own_business = ["password.set", "key.create", "links.export", "links.import", "link.purge", "link.change"];
+        let own_business = [
+            "password.set",
+            "key.create",
+            "links.export",
+            "links.import",
+            "link.purge",
+            "link.change",
+            "team.defaults",
+        ];
         for entry in log["items"].as_array().unwrap() {
             assert!(own_business.contains(&text(entry, "action")), "{fields}: {entry}");
         }

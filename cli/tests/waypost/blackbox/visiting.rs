@@ -305,3 +305,27 @@ async fn further_names_share_a_link_and_a_removed_one_is_never_freed() {
         .await
         .says(400, "10 names");
 }
+
+#[tokio::test]
+async fn a_double_tap_on_continue_is_one_visit() {
+    let app = TestApp::any().await;
+    let code = app.admin.shorten(json!({"longUrl": "https://example.com/once", "maxClicks": 1})).await;
+    let (path, visitor) = (format!("/{code}"), app.visitor());
+    let token = async || {
+        let page = visitor.get(&path).agent(PREVIEWER).await.text();
+        page.split(r#"name="token" value=""#).nth(1).unwrap().split('"').next().unwrap().to_owned()
+    };
+    let (own, other) = (token().await, token().await);
+    let tap = |token: &str| visitor.submit(&path, &[("token", token)]).into_future();
+    let (first, second) = tokio::join!(tap(&own), tap(&own));
+    for reply in [first, second, tap(&own).await] {
+        assert_eq!((reply.status, reply.header("location")), (303, "https://example.com/once"));
+    }
+    tap(&other).await.expect(404);
+    if !app.is_deployed() {
+        app.local().pipeline.settle().await;
+        assert_eq!(app.admin.get(&format!("/v1/urls/{code}/stats")).await.expect(200)["clicks"], 1);
+        app.local().clock.advance(jiff::SignedDuration::from_secs(31));
+        tap(&own).await.expect(404);
+    }
+}

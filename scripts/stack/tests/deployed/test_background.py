@@ -63,6 +63,30 @@ def test_links_saved_while_web_risk_is_down_are_taken_down_by_the_next_scheduled
         assert site.api("GET", f"/v1/urls/{code}")["status"] == "takenDown"
 
 
+def test_link_checker_marks_a_dead_destination(site: Site) -> None:
+    tables, control = site.stack.emulator.client("dynamodb"), f"{STACK}-control"
+    user = site.api("POST", "/v1/users", {"email": "checked@example.com", "service": True}, status=201)
+    # As if today's round had begun, and for this team alone, since other tests' links lead off this machine.
+    tomorrow = str(int((datetime.now(UTC) + timedelta(days=1)).timestamp()))
+    tables.put_item(TableName=f"{STACK}-scratch", Item={"pk": {"S": "daily#checks"}, "ttl": {"N": tomorrow}})
+    plan = {"pk": {"S": "job#0"}, "sk": {"S": f"{0:012}#plan"}, "doc": {"M": {"planChecks": {"S": user["team"]}}}}
+    with closing(web.Server(lambda _: web.Response(404, b""))) as dead:
+        code = Site(site.stack, user["apiKey"]).link(longUrl=dead.url)
+        browser = {"user-agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"}
+        site.instance("redirect").invoke(site.visit(code, browser))
+        site.wait_for_clicks(code, 1)
+        tables.put_item(TableName=control, Item=plan | {"format": {"N": "2"}})
+        sweep = site.instance("sweep", WAYPOST_CHECK_LINKS="true", WAYPOST_ALLOW_PRIVATE_TARGETS="127.0.0.1/32")
+        for _ in range(3):
+            assert not site.api("GET", f"/v1/urls/{code}")["broken"]
+            for page in tables.get_paginator("scan").paginate(TableName=control):
+                for job in (item for item in page["Items"] if "check" in item.get("doc", {}).get("M", {})):
+                    tables.delete_item(TableName=control, Key={"pk": job["pk"], "sk": job["sk"]})
+                    tables.put_item(TableName=control, Item=job | {"sk": {"S": f"{0:012}#hours-later"}})
+            assert not sweep.invoke(SCHEDULED).failed
+    assert site.api("GET", f"/v1/urls/{code}")["broken"][0]["cause"] == "answers 404"
+
+
 def test_compaction_merges_files_and_expires_old_ones(site: Site) -> None:
     code = site.link()
     for count in [1, 2]:

@@ -115,6 +115,15 @@ def test_an_imported_link_called_ping_works(site: Site, stack: BehindCloudFront)
     assert web.call("GET", f"{stack.url}/ping").header("location") == DESTINATION
 
 
+def test_association_files_pass_with_no_redirect(site: Site, stack: BehindCloudFront) -> None:
+    apple, android = {"applinks": {"apps": ["a"]}}, [{"relation": ["delegate_permission/common.handle_all_urls"]}]
+    site.api("PATCH", "/v1/domains/default", {"appleAppSiteAssociation": apple, "assetLinks": android})
+    web.wait_for("the change", lambda: web.call("GET", f"{stack.url}/.well-known/assetlinks.json").status == 200)
+    for name, file in [("apple-app-site-association", apple), ("assetlinks.json", android)]:
+        reply = web.call("GET", f"{stack.url}/.well-known/{name}")
+        assert (reply.header("content-type"), reply.json()) == ("application/json", file)
+
+
 def test_a_domain_gets_its_certificate_and_a_rate_limit_its_firewall() -> None:
     # Another stack, because the emulator cannot update a nested one that reads an unchanged resource's attribute.
     with closing(BehindCloudFront(ROOT / "target/stack-domain")) as stack:

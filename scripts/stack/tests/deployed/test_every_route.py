@@ -108,7 +108,7 @@ def test_dashboard(site: Site) -> None:
     site.instance("redirect").invoke(site.visit(code))
     site.wait_for_clicks(code, 1)
     link = "/links/" + site.api("GET", f"/v1/urls/{code}")["id"]
-    for path in ["", f"{link}/clicks", "/export", f"/admin/people/{site.api('GET', '/v1/me')['id']}"]:
+    for path in ["", f"{link}/clicks", "/settings", "/export", f"/admin/people/{site.api('GET', '/v1/me')['id']}"]:
         assert page(path).status == 200, path
     read = page("/import/read", f"code,longUrl,clicks\nFrom-Dashboard,{DESTINATION},3\n")
     rows = json.loads(gzip.decompress(read.body).splitlines()[0])

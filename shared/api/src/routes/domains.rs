@@ -1,10 +1,10 @@
-//! Domains.
+//! Domains, and apps' schemes.
 
 use axum::extract::State;
 use http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use waypost_service::domains::{DomainPatch, DomainView, NewDomain};
+use waypost_service::domains::{DomainPatch, DomainView, NewDomain, Scheme};
 use waypost_service::{App, List, Paging};
 
 use crate::extract::{Authorized, Json, Params, Segment};
@@ -32,7 +32,7 @@ pub async fn list_domains(
     Ok(Json(app.domains.domains(&caller, &paging).await?))
 }
 
-/// Set a domain's home and not-found pages, or repoint a mistaken host name
+/// Set a domain's pages and association files, or repoint a mistaken host name
 ///
 /// `default` names the default domain.
 #[utoipa::path(patch, path = "/v1/domains/{domain}", tag = "Domains", security(("key" = ["admin"])),
@@ -73,5 +73,45 @@ pub async fn retire_domain(
             .edit_domain(&caller, &domain, DomainPatch { retired: Some(true), ..DomainPatch::default() })
             .await?;
     }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// List the apps' schemes that a destination may have
+///
+/// `mailto`, `tel` and `sms` need no entry.
+#[utoipa::path(get, path = "/v1/schemes", tag = "Domains", security(("key" = ["read"])),
+    params(Paging), responses((status = 200, description = "A page of schemes", body = List<Scheme>)))]
+pub async fn list_schemes(
+    State(app): State<App>,
+    caller: Authorized,
+    Params(paging): Params<Paging>,
+) -> Result<Json<List<Scheme>>, Problem> {
+    Ok(Json(app.domains.schemes(&caller, &paging).await?))
+}
+
+/// Allow an app's scheme
+///
+/// One that can run code or read files is refused.
+#[utoipa::path(put, path = "/v1/schemes/{scheme}", tag = "Domains", security(("key" = ["admin"])),
+    params(("scheme" = String, Path)), responses((status = 200, description = "The scheme", body = Scheme)))]
+pub async fn allow_scheme(
+    State(app): State<App>,
+    caller: Authorized,
+    Segment(scheme): Segment,
+) -> Result<Json<Scheme>, Problem> {
+    Ok(Json(app.domains.allow_scheme(&caller, &scheme).await?))
+}
+
+/// Stop new destinations from having a scheme
+///
+/// The links that have it go on working.
+#[utoipa::path(delete, path = "/v1/schemes/{scheme}", tag = "Domains", security(("key" = ["admin"])),
+    params(("scheme" = String, Path)), responses((status = 204, description = "Withdrawn")))]
+pub async fn withdraw_scheme(
+    State(app): State<App>,
+    caller: Authorized,
+    Segment(scheme): Segment,
+) -> Result<StatusCode, Problem> {
+    app.domains.withdraw_scheme(&caller, &scheme).await?;
     Ok(StatusCode::NO_CONTENT)
 }

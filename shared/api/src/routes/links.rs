@@ -3,7 +3,7 @@
 use axum::Extension;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
-use http::header::{CONTENT_TYPE, ETAG, IF_MATCH, LOCATION};
+use http::header::{ETAG, IF_MATCH, LOCATION};
 use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -11,7 +11,6 @@ use waypost_domain::Caller;
 use waypost_redirect::Viewer;
 use waypost_service::links::aliases::{AliasCheck, AliasQuery};
 use waypost_service::links::erasure::{Erased, NewErasure};
-use waypost_service::links::qr::QrFormat;
 use waypost_service::links::{HistoryEntry, Idempotency, LinkAddress, LinkFilters, LinkPatch, LinkView, NewLink};
 use waypost_service::search::LinkQuery;
 use waypost_service::{App, Error, List, Paging};
@@ -61,6 +60,7 @@ fn with_etag(link: LinkView) -> Response {
     params(IdempotencyKey), request_body = NewLink,
     responses(
         (status = 201, description = "The link", body = LinkView),
+        (status = 200, description = "The link that `reuseExisting` found", body = LinkView),
         (status = 409, description = "The alias is taken or reserved. `suggestions` are free."),
         (status = 422, description = "The `Idempotency-Key` was used with a different request."),
     ))]
@@ -79,12 +79,15 @@ pub async fn create_link(
         }
         None => app.links.create_anonymous_link(viewer.address, new).await?,
     };
-    Ok((StatusCode::CREATED, [(LOCATION, format!("/v1/urls/{}", link.id))], with_etag(link)).into_response())
+    let status = if link.reused { StatusCode::OK } else { StatusCode::CREATED };
+    Ok((status, [(LOCATION, format!("/v1/urls/{}", link.id))], with_etag(link)).into_response())
 }
 
 /// Create a link, as `POST /v1/urls` does
 #[utoipa::path(post, path = "/api/urls", tag = "Links", security(("key" = ["create"])),
-    params(IdempotencyKey), request_body = NewLink, responses((status = 201, description = "The link", body = LinkView)))]
+    params(IdempotencyKey), request_body = NewLink,
+    responses((status = 201, description = "The link", body = LinkView),
+        (status = 200, description = "The link that `reuseExisting` found", body = LinkView)))]
 pub async fn create_link_at_api(
     app: State<App>,
     caller: Option<Authorized>,
@@ -213,32 +216,6 @@ pub async fn get_history(
     Params(HistoryQuery { domain, limit, cursor }): Params<HistoryQuery>,
 ) -> Result<Json<List<HistoryEntry>>, Problem> {
     Ok(Json(app.links.history(&caller, &LinkAddress { code, domain }, &Paging { limit, cursor }).await?))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct QrQuery {
-    domain: Option<String>,
-    #[param(inline)]
-    format: Option<QrFormat>,
-    /// A PNG's greatest width in pixels, 1,024 by default.
-    #[param(minimum = 128, maximum = 4096)]
-    size: Option<usize>,
-}
-
-/// Get a link's QR code
-#[utoipa::path(get, path = "/v1/urls/{code}/qr", tag = "Links", security(("key" = ["read"])), params(Code, QrQuery),
-    responses((status = 200, description = "The image", content(("image/svg+xml"), ("image/png")))))]
-pub async fn get_qr_code(
-    State(app): State<App>,
-    caller: Authorized,
-    Segment(code): Segment,
-    Params(QrQuery { domain, format, size }): Params<QrQuery>,
-) -> Result<Response, Problem> {
-    let format = format.unwrap_or_default();
-    let image = app.links.qr_code(&caller, &LinkAddress { code, domain }, format, size).await?;
-    Ok(([(CONTENT_TYPE, format.content_type())], image).into_response())
 }
 
 /// Check whether an alias is available

@@ -6,6 +6,8 @@ mod domains;
 mod keys;
 mod links;
 mod moderation;
+mod presets;
+mod qr_codes;
 mod sign_in;
 mod stats;
 mod status;
@@ -15,6 +17,7 @@ mod transfer;
 
 use utoipa_axum::routes;
 
+pub use self::qr_codes::qr_response;
 pub use self::stats::download;
 pub use self::transfer::{export_page, read_batch};
 use crate::Routes;
@@ -36,7 +39,8 @@ pub fn read() -> Routes {
         .routes(routes!(links::list_links))
         .routes(routes!(links::get_link))
         .routes(routes!(links::get_history))
-        .routes(routes!(links::get_qr_code))
+        .routes(routes!(qr_codes::get_qr_code))
+        .routes(routes!(qr_codes::get_tag_qr_codes))
         .routes(routes!(tags::list_tags))
 }
 
@@ -46,6 +50,9 @@ pub fn update() -> Routes {
         .routes(routes!(links::restore_link))
         .routes(routes!(bulk::edit_links))
         .routes(routes!(tags::rename_tag, tags::remove_tag))
+        .routes(routes!(presets::list_presets))
+        .routes(routes!(presets::save_preset, presets::remove_preset))
+        .routes(routes!(qr_codes::get_qr_style, qr_codes::edit_qr_style))
 }
 
 pub fn delete() -> Routes {
@@ -117,6 +124,8 @@ pub fn domains() -> Routes {
     Routes::new()
         .routes(routes!(domains::add_domain, domains::list_domains))
         .routes(routes!(domains::edit_domain, domains::retire_domain))
+        .routes(routes!(domains::list_schemes))
+        .routes(routes!(domains::allow_scheme, domains::withdraw_scheme))
 }
 
 pub fn transfer() -> Routes {

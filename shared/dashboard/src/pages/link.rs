@@ -4,10 +4,7 @@ use std::collections::HashMap;
 
 use askama::Template;
 use axum::extract::Path;
-use axum::response::IntoResponse;
-use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use waypost_domain::Status;
-use waypost_service::links::qr::QrFormat;
+use waypost_domain::{Status, Utm};
 use waypost_service::links::{HistoryEntry, LinkAddress, LinkView};
 use waypost_service::moderation::Reason;
 use waypost_service::moderation::moving::NewOwner;
@@ -140,21 +137,16 @@ pub async fn save(Path(id): Path<String>, mut session: Session) -> Page {
     show_editor(Path(id), session).await
 }
 
-pub async fn qr_code(Path(id): Path<String>, session: Session) -> Page {
-    let (format, extension) =
-        if session.query.is("format", "png") { (QrFormat::Png, "png") } else { (QrFormat::Svg, "svg") };
-    let image = session.app.links.qr_code(&session.caller, &LinkAddress::of(&id), format, None).await?;
-    let disposition = format!("inline; filename=\"qr-code.{extension}\"");
-    Ok(([(CONTENT_TYPE, format.content_type()), (CONTENT_DISPOSITION, &disposition)], image).into_response())
-}
-
 fn shown(session: &Session) -> Fields {
     Fields::parse(session.form.get("shown").as_bytes())
 }
 
 fn former_values(session: &Session, entry: &HistoryEntry) -> Vec<(String, String)> {
     let before = link_form::fields_of(&entry.before, &session.zone);
+    let filled = |names: &[&str]| names.iter().filter_map(|name| before.filled(name)).collect::<Vec<_>>().join(", ");
     let value = |field: &str| match field {
+        "utm" => filled(&Utm::PARAMETERS),
+        "preview" => filled(&link_form::CARD_FIELDS),
         "redirectType" => u16::from(entry.before.redirect_type).to_string(),
         "password" => if entry.before.has_password { "set" } else { "" }.to_owned(),
         "rules" => before.all("ruleUrl").collect::<Vec<_>>().join(", "),

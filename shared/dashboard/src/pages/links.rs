@@ -7,6 +7,7 @@ use strum::VariantArray;
 use waypost_domain::{AliasType, Status};
 use waypost_service::domains::DomainView;
 use waypost_service::links::aliases::AliasQuery;
+use waypost_service::links::presets::{MAX_PRESETS, Preset};
 use waypost_service::links::{LinkAddress, LinkFilters, LinkView};
 use waypost_service::search::{LinkQuery, Sort};
 use waypost_service::{List, Paging, Result};
@@ -22,7 +23,10 @@ struct Links<'a> {
     session: &'a Session,
     form: &'a Fields,
     domains: Vec<DomainView>,
-    made: Option<LinkView>,
+    presets: Vec<Preset>,
+    /// The form is a copy of a link with a password.
+    lacks_password: bool,
+    made: Vec<LinkView>,
     deleted: Option<LinkView>,
     rows: Vec<(LinkView, Option<u64>)>,
     next_cursor: Option<String>,
@@ -34,31 +38,46 @@ pub async fn show(session: Session) -> Page {
     let (app, caller) = (&session.app, &session.caller);
     let List { items: links, next_cursor } = search(&session).await?;
     let totals = app.stats.click_totals(&links).await?;
-    let mut domains = app.domains.domains(caller, &Paging { limit: Some(1_000), cursor: None }).await?.items;
+    let all = Paging { limit: Some(1_000), cursor: None };
+    let mut domains = app.domains.domains(caller, &all).await?.items;
     domains.retain(|domain| !domain.retired);
+    let original = match session.query.filled("duplicate") {
+        Some(id) => Some(app.links.link(caller, &LinkAddress::of(&id)).await?),
+        None => None,
+    };
+    let copy = original.as_ref().map(|link| link_form::copy_of(link, &session.zone));
     session.render(&Links {
         session: &session,
-        form: &session.form,
+        form: copy.as_ref().unwrap_or(&session.form),
         domains,
+        presets: app.links.presets(caller, None, &all).await?.items,
+        lacks_password: original.is_some_and(|link| link.settings.has_password),
         made: mentioned(&session, "made").await,
-        deleted: mentioned(&session, "deleted").await.filter(|link| link.status == Status::Deleted),
+        deleted: mentioned(&session, "deleted").await.pop().filter(|link| link.status == Status::Deleted),
         rows: links.into_iter().zip(totals).collect(),
         next_cursor,
         statuses: Status::VARIANTS,
-        is_filtered: link_form::has_any(&session.query, "q tag status sort unclicked mine cursor team"),
+        is_filtered: link_form::has_any(&session.query, "q tag status sort unclicked broken mine cursor team"),
     })
 }
 
 pub async fn act(mut session: Session) -> Page {
-    let create =
-        async { session.app.links.create_link(&session.caller, link_form::new_link(&session.form)?, None).await };
-    match create.await {
-        Ok(link) => go_to(&format!("/dashboard?made={}", link.id)),
-        Err(error) => {
-            session.request.refuse(error);
-            show(session).await
+    let create = async {
+        let links = link_form::new_links(&session.form)?.into_iter().map(Ok).collect();
+        session.app.links.create_links(&session.caller, links, None).await
+    };
+    let mut made = Fields::default();
+    for outcome in create.await.unwrap_or_else(|error| vec![Err(error)]) {
+        match outcome {
+            Ok(link) => made.push("made", link.id),
+            Err(error) => session.request.refuse(error),
         }
     }
+    if session.problem.is_none() {
+        return go_to(&format!("/dashboard?{}", made.encode()));
+    }
+    session.request.query = made;
+    show(session).await
 }
 
 pub async fn check_alias(session: Session) -> Page {
@@ -73,6 +92,7 @@ async fn search(session: &Session) -> Result<List<LinkView>> {
         filters: LinkFilters { tag: Vec::from_iter(given.filled("tag")), ..LinkFilters::default() },
         sort: given.is("sort", "clicks").then_some(Sort::Clicks),
         clicked: given.has("unclicked").then_some(false),
+        broken: given.has("broken").then_some(true),
         status: given.parsed("status", "a link's status")?,
         alias_type: given.has("mine").then_some(AliasType::Custom),
         created_by: given.has("mine").then(|| session.caller.account.id.to_string()),
@@ -84,8 +104,11 @@ async fn search(session: &Session) -> Result<List<LinkView>> {
     session.app.search.links(&session.caller, &query).await
 }
 
-/// The link that the last action was about.
-async fn mentioned(session: &Session, parameter: &str) -> Option<LinkView> {
-    let code = session.query.filled(parameter).filter(|_| session.problem.is_none())?;
-    session.app.links.link(&session.caller, &LinkAddress::of(&code)).await.ok()
+/// The links that the last action was about.
+async fn mentioned(session: &Session, parameter: &str) -> Vec<LinkView> {
+    let mut links = Vec::new();
+    for code in Vec::from_iter(session.query.all(parameter).take(MAX_PRESETS)) {
+        links.extend(session.app.links.link(&session.caller, &LinkAddress::of(code)).await);
+    }
+    links
 }

@@ -1,8 +1,9 @@
 //! The forms that need no account: shortening, where that is allowed, and reporting.
 
 use askama::Template;
-use waypost_service::links::{NewLink, qr};
+use waypost_service::links::NewLink;
 use waypost_service::moderation::reports::NewReport;
+use waypost_service::qr::Drawing;
 
 use crate::page::{Page, PageRequest, go_to};
 
@@ -31,7 +32,7 @@ pub async fn shorten(mut request: PageRequest) -> Page {
     let new = NewLink { long_url: request.form.text("longUrl"), ..NewLink::default() };
     match request.app.links.create_anonymous_link(request.address, new).await {
         Ok(link) => {
-            let image = qr::svg(&qr::encode(&link.short_url)?);
+            let image = String::from_utf8_lossy(&Drawing::PLAIN.draw(&link.short_url)?).into_owned();
             request.render(&Shortener { request: &request, made: Some((link.short_url, image)) })
         }
         Err(error) => {

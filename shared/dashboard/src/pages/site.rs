@@ -1,11 +1,13 @@
 //! Domains and the audit log.
 
 use askama::Template;
-use waypost_domain::{Action, Resource};
+use serde::de::DeserializeOwned;
+use waypost_domain::{Action, Invalid, Resource};
 use waypost_service::accounts::audit::{AuditEntry, AuditQuery};
-use waypost_service::domains::{DomainPatch, DomainView, NewDomain};
-use waypost_service::{List, Paging};
+use waypost_service::domains::{DomainPatch, DomainView, NewDomain, Scheme};
+use waypost_service::{List, Paging, Result};
 
+use crate::fields::Fields;
 use crate::page::{Page, unknown_action};
 use crate::session::Session;
 
@@ -15,6 +17,7 @@ struct Domains<'a> {
     session: &'a Session,
     rows: Vec<DomainView>,
     next_cursor: Option<String>,
+    schemes: Vec<Scheme>,
 }
 
 #[derive(Template)]
@@ -29,37 +32,49 @@ pub async fn show_domains(session: Session) -> Page {
     // Members may list domains, but have no use for this page's forms.
     session.caller.permit(Action::ManageDomains, Resource::Any)?;
     let List { items, next_cursor } = session.app.domains.domains(&session.caller, &session.paging()).await?;
-    session.render(&Domains { session: &session, rows: items, next_cursor })
+    let all = Paging { limit: Some(1_000), cursor: None };
+    let schemes = session.app.domains.schemes(&session.caller, &all).await?.items;
+    session.render(&Domains { session: &session, rows: items, next_cursor, schemes })
 }
 
 pub async fn act_on_domains(session: Session) -> Page {
-    let (app, caller, form) = (&session.app, &session.caller, &session.form);
-    let outcome = match form.get("do") {
+    let outcome = change_domains(&session).await;
+    session.conclude(outcome.map(Some), show_domains).await
+}
+
+/// Gives the notice to show.
+async fn change_domains(session: &Session) -> Result<&'static str> {
+    let (domains, caller, form) = (&session.app.domains, &session.caller, &session.form);
+    let unchanged = DomainPatch::default();
+    let (host, patch) = match form.get("do") {
         "add" => {
             let new =
                 NewDomain { domain: form.text("domain"), points_to: form.filled("pointsTo"), ..NewDomain::default() };
-            app.domains.add_domain(caller, new).await
+            return domains.add_domain(caller, new).await.map(|_| "saved");
         }
+        "remove" => return domains.remove_domain(caller, form.get("host")).await.map(|()| "removed"),
+        "allow-scheme" => return domains.allow_scheme(caller, form.get("scheme")).await.map(|_| "saved"),
+        "withdraw-scheme" => return domains.withdraw_scheme(caller, form.get("id")).await.map(|()| "removed"),
         "save" => {
             let patch = DomainPatch {
                 home_url: Some(form.filled("homeUrl")),
                 not_found_url: Some(form.filled("notFoundUrl")),
                 retired: Some(form.has("retired")),
-                points_to: None,
+                apple_app_site_association: Some(json(form, "appleAppSiteAssociation")?),
+                asset_links: Some(json(form, "assetLinks")?),
+                ..unchanged
             };
-            app.domains.edit_domain(caller, form.get("id"), patch).await
+            (form.get("id"), patch)
         }
-        "repoint" => {
-            let patch = DomainPatch { points_to: Some(form.filled("pointsTo")), ..DomainPatch::default() };
-            app.domains.edit_domain(caller, form.get("host"), patch).await
-        }
-        "remove" => {
-            let outcome = app.domains.remove_domain(caller, form.get("host")).await;
-            return session.conclude(outcome.map(|()| Some("removed")), show_domains).await;
-        }
-        _ => Err(unknown_action()),
+        "repoint" => (form.get("host"), DomainPatch { points_to: Some(form.filled("pointsTo")), ..unchanged }),
+        _ => return Err(unknown_action()),
     };
-    session.conclude(outcome.map(|_| Some("saved")), show_domains).await
+    domains.edit_domain(caller, host, patch).await.map(|_| "saved")
+}
+
+fn json<T: DeserializeOwned>(form: &Fields, name: &str) -> Result<Option<T>, Invalid> {
+    let read = form.filled(name).map(|text| serde_json::from_str(&text)).transpose();
+    read.map_err(|error| Invalid::new(name, format!("is not the JSON that phones expect: {error}")))
 }
 
 pub async fn show_audit(session: Session) -> Page {

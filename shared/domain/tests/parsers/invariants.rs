@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 use url::Url;
 use waypost_domain::click::referrer_host;
+use waypost_domain::further_path::FurtherPath;
 use waypost_domain::name::{alias_candidates, is_route};
 use waypost_domain::site::{Blocklist, parse_blocked_host, parse_host};
 use waypost_domain::spelling::{MAX_SPELLINGS, sheddable_marks};
@@ -16,10 +17,25 @@ pub fn destination(text: &str) {
     assert!(stored.bytes().all(|byte| byte.is_ascii_graphic()), "{stored:?}");
     assert_eq!(Destination::parse("longUrl", stored).as_ref(), Ok(&destination));
     assert_eq!(Destination::from(stored.to_owned()), destination);
-    for location in [stored, &destination.with_query(text)] {
+    for location in [stored, &destination.with_visitors(FurtherPath::default(), text)] {
         let url = Url::parse(location).unwrap();
         assert!(matches!(url.scheme(), "http" | "https"), "{location:?}");
         assert_eq!(url.host_str().unwrap().trim_end_matches('.'), destination.host(), "{location:?}");
+    }
+}
+
+/// Whatever is forwarded stays on the destination's host and under its path, however often a server decodes it.
+pub fn further_path(text: &str) {
+    let request = format!("/name/{text}");
+    let Some(path) = FurtherPath::of(&request) else { return };
+    for (destination, own_path) in [("https://example.com", "/"), ("https://example.com/docs?a=1#top", "/docs")] {
+        let mut location = Destination::parse("longUrl", destination).unwrap().with_visitors(path, "").into_owned();
+        assert!(location.bytes().all(|byte| byte.is_ascii_graphic()), "{location:?}");
+        for _ in 0..4 {
+            let url = Url::parse(&location).unwrap();
+            assert!(url.host_str() == Some("example.com") && url.path().starts_with(own_path), "{location:?}");
+            location = percent_decode_str(&location).decode_utf8_lossy().into_owned();
+        }
     }
 }
 

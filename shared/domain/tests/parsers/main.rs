@@ -19,6 +19,11 @@ proptest! {
     }
 
     #[test]
+    fn a_forwarded_path_never_leaves_its_destination(text in "(a|\\.\\.?|%2e|%252E|%2f|%5c|%25|%09|%3f|[/\\\\@:; é]){0,8}") {
+        invariants::further_path(&text);
+    }
+
+    #[test]
     fn a_name_survives_the_trip_through_a_browser(text in "([aB1./ +?#%\\\\\"<|é。）&=-]|api|v1|health|\\PC){0,9}") {
         invariants::name(&text);
     }

@@ -54,11 +54,18 @@ struct Links<'a> {
 impl Links<'_> {
     /// Turns a link into cells, and recognises its keys.
     fn cells_of(&mut self, link: Value) -> Vec<String> {
-        let members = match link {
+        let mut members = match link {
             Value::Object(members) => members,
             url => Map::from_iter([(Field::LongUrl.to_string(), url)]),
         };
         let (mut keys, mut cells) = (Vec::new(), Vec::new());
+        if members.contains_key(&Field::AliasType.to_string()) {
+            // In our own export, these are one value each.
+            let own = members
+                .iter_mut()
+                .filter(|(key, value)| matches!(key.as_str(), "utm" | "preview") && value.is_object());
+            own.for_each(|(_, value)| *value = value.to_string().into());
+        }
         flatten("", members, &mut keys, &mut cells);
         if keys != self.columns.headings || self.table != self.columns.table {
             self.columns = Columns::recognise(&keys, self.options);

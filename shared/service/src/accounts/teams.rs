@@ -5,6 +5,7 @@ use utoipa::ToSchema;
 use waypost_domain::{Account, Action, Caller, Event, Resource, Team, TeamId};
 use waypost_store::documents::{Stored, delete, put};
 use waypost_store::records::{MailDomain, ReusedTeamName};
+use waypost_store::team_defaults::{Presets, QrLook};
 
 use super::Accounts;
 use crate::{Error, List, Paging, Result};
@@ -49,6 +50,8 @@ impl Accounts {
         }
         let reuse = put(&ReusedTeamName { first_id: TeamId::named(&team.name), current_id: TeamId::generate() })?;
         let removal = delete::<Team>(id).if_unchanged(&revision);
-        self.context.commit(&permit, Event::TeamRemoved(team), [removal, reuse]).await
+        self.context
+            .commit(&permit, Event::TeamRemoved(team), [removal, reuse, delete::<Presets>(id), delete::<QrLook>(id)])
+            .await
     }
 }

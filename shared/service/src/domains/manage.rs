@@ -1,6 +1,9 @@
 //! Lists, adds and edits domains.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 use waypost_domain::site::{HostName, ShortDomain, parse_host};
 use waypost_domain::{Action, Caller, Destination, DomainKey, Event, Resource, Site};
@@ -14,6 +17,8 @@ use crate::{Error, List, Paging, Result};
 
 /// Every process holds them all.
 const MAX_HOST_NAMES: usize = 1_000;
+/// Apple reads no more than this.
+const MAX_ASSOCIATION_BYTES: usize = 128_000;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -27,6 +32,10 @@ pub struct DomainView {
     pub not_found_url: Option<String>,
     /// Takes no new links. Its links keep working.
     pub retired: bool,
+    #[schema(value_type = Option<Object>)]
+    pub apple_app_site_association: Option<Value>,
+    #[schema(value_type = Option<Vec<Object>>)]
+    pub asset_links: Option<Value>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, ToSchema)]
@@ -42,7 +51,7 @@ pub struct NewDomain {
     pub not_found_url: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schema(example = json!({"homeUrl": "https://example.com/"}))]
 pub struct DomainPatch {
@@ -51,6 +60,14 @@ pub struct DomainPatch {
     #[serde(default, deserialize_with = "given")]
     pub not_found_url: Option<Option<String>>,
     pub retired: Option<bool>,
+    /// Served at `/.well-known/apple-app-site-association`.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Object>)]
+    pub apple_app_site_association: Option<Option<Map<String, Value>>>,
+    /// Served at `/.well-known/assetlinks.json`.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<Vec<Object>>)]
+    pub asset_links: Option<Option<Vec<Map<String, Value>>>>,
     /// Corrects a mistake: the domain whose links this host name serves, or null for links of its own.
     /// Only while no printed URL could change, and not with other fields.
     #[serde(default, deserialize_with = "given")]
@@ -131,7 +148,7 @@ impl Domains {
         let permit = caller.permit(Action::ManageDomains, Resource::Any)?;
         let key = self.domain_key(Some(host)).await.map_err(|error| error.or_missing("there is no such domain"))?;
         if let Some(target) = &patch.points_to {
-            if patch.home_url.is_some() || patch.not_found_url.is_some() || patch.retired.is_some() {
+            if patch != (DomainPatch { points_to: patch.points_to.clone(), ..DomainPatch::default() }) {
                 return Err(Error::invalid("pointsTo", "cannot go with other fields"));
             }
             let key = self.repoint(&permit, host, target.as_deref()).await?;
@@ -172,7 +189,19 @@ fn patch_domain(site: &Site, domain: &mut ShortDomain, patch: DomainPatch) -> Re
             page.iter().try_for_each(|destination| site.screen(field, destination))?;
         }
     }
+    set_file("appleAppSiteAssociation", patch.apple_app_site_association, &mut domain.apple_app_site_association)?;
+    set_file("assetLinks", patch.asset_links, &mut domain.asset_links)?;
     domain.retired = patch.retired.unwrap_or(domain.retired);
+    Ok(())
+}
+
+fn set_file(field: &str, given: Option<Option<impl Serialize>>, file: &mut Option<Arc<str>>) -> Result<()> {
+    if let Some(json) = given {
+        *file = json.map(|json| serde_json::to_string(&json).expect("it was read as JSON").into());
+    }
+    if file.as_ref().is_some_and(|text| text.len() > MAX_ASSOCIATION_BYTES) {
+        return Err(Error::invalid(field, "is over the limit of 128 KB"));
+    }
     Ok(())
 }
 
@@ -181,7 +210,9 @@ fn view(site: &Site, key: &DomainKey) -> DomainView {
     let hosts = site.hosts.iter().filter(|(host, target)| *target == key && **host != domain);
     let mut other_hosts: Vec<String> = hosts.map(|(host, _)| host.clone()).collect();
     other_hosts.sort();
-    let ShortDomain { home_url, not_found_url, retired, .. } = site.domains.get(key).cloned().unwrap_or_default();
+    let json = |file: Option<Arc<str>>| serde_json::from_str(&file?).ok();
+    let ShortDomain { home_url, not_found_url, retired, apple_app_site_association, asset_links, .. } =
+        site.domains.get(key).cloned().unwrap_or_default();
     DomainView {
         domain,
         is_default: key.is_default(),
@@ -189,5 +220,7 @@ fn view(site: &Site, key: &DomainKey) -> DomainView {
         home_url: home_url.map(String::from),
         not_found_url: not_found_url.map(String::from),
         retired,
+        apple_app_site_association: json(apple_app_site_association),
+        asset_links: json(asset_links),
     }
 }

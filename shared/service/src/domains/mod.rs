@@ -2,6 +2,7 @@
 
 mod manage;
 mod mistakes;
+mod schemes;
 mod ties;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use waypost_store::site::SiteEntry;
 use waypost_store::write::Revision;
 
 pub use self::manage::{DomainPatch, DomainView, NewDomain};
+pub use self::schemes::Scheme;
 use crate::context::Context;
 use crate::{Error, Result};
 

@@ -10,6 +10,7 @@ use waypost_domain::{
     TeamId, authorize,
 };
 use waypost_store::Conflict;
+use waypost_store::reuse::ReuseSlot;
 
 use super::{Idempotency, LinkView, Links, NewLink};
 use crate::{Error, Result};
@@ -19,18 +20,27 @@ const ANONYMOUS_CREATES_PER_MINUTE: u32 = 5;
 const MAX_DRAWS: usize = 8;
 
 /// A link that has passed its checks.
-struct Checked {
-    link: Link,
+#[derive(Clone)]
+pub(super) struct Checked {
+    pub link: Link,
     screened: Screened,
     /// Gives another code, unless the link's was chosen.
-    redraw: Option<fn() -> Name>,
+    pub redraw: Option<fn() -> Name>,
 }
 
 impl Links {
-    pub async fn create_link(&self, caller: &Caller, new: NewLink, key: Option<&Idempotency>) -> Result<LinkView> {
+    pub async fn create_link(&self, caller: &Caller, mut new: NewLink, key: Option<&Idempotency>) -> Result<LinkView> {
         let (permit, team) = self.context.directory.team_for(caller, Action::CreateLink, new.team.as_deref()).await?;
         self.once(caller, Action::CreateLink, key, async {
-            let mut settings = Settings::leading_to(Destination::parse("longUrl", &new.long_url)?);
+            let mut settings = Settings::leading_to(Destination::parse_any("longUrl", &new.long_url)?);
+            let reuses = new.reuse_existing == Some(true);
+            if reuses && new.password.is_some() {
+                // The answer would tell whether a guess at another link's password was right.
+                return Err(Error::invalid("reuseExisting", "cannot go with a password"));
+            }
+            if let Some(name) = &new.preset {
+                new.utm = Some(new.utm.take().unwrap_or_default().or(&self.preset(&team, name).await?));
+            }
             let domain = self.domains.domain_key(new.domain.as_deref()).await?;
             let alias = match (&new.custom_alias, new.unguessable) {
                 (Some(_), Some(true)) => return Err(Error::invalid("unguessable", "cannot go with a customAlias")),
@@ -46,7 +56,11 @@ impl Links {
             let maker = Maker { account: caller.account.id.clone(), team };
             let link = Link::new(domain, alias.unwrap_or_else(draw), settings, maker, now);
             let screened = self.check_new(&link).await?;
-            self.issue(&permit, Checked { link, screened, redraw }, key).await
+            let checked = Checked { link, screened, redraw };
+            if reuses {
+                return Box::pin(self.reuse_or_issue(caller, &permit, checked, key)).await;
+            }
+            self.issue(&permit, checked, key, None).await?.ok_or_else(Error::contended)
         })
         .await
     }
@@ -70,18 +84,27 @@ impl Links {
         if screened == Screened::Deferred {
             return Err(Error::Unavailable("the destination cannot be checked for safety just now: try again later"));
         }
-        self.issue(&permit, Checked { link, screened, redraw: Some(Name::generate) }, None).await
+        let checked = Checked { link, screened, redraw: Some(Name::generate) };
+        self.issue(&permit, checked, None, None).await?.ok_or_else(Error::contended)
     }
 
-    async fn issue(&self, permit: &Permit, checked: Checked, key: Option<&Idempotency>) -> Result<LinkView> {
+    /// `None` if a simultaneous request took the key or the slot first.
+    pub(super) async fn issue(
+        &self,
+        permit: &Permit,
+        checked: Checked,
+        key: Option<&Idempotency>,
+        slot: Option<&ReuseSlot>,
+    ) -> Result<Option<LinkView>> {
         let Checked { link, screened, redraw } = checked;
         // Read first, so that nothing can fail between the write and its acknowledgement.
         let (site, mut link) = (self.context.site().await?, Arc::new(link));
         for _ in 0..MAX_DRAWS {
             let receipt = key.map(|key| self.receipt(key, &link.id)).transpose()?;
             let change = self.creation(permit, &link, screened, &HashSet::new()).await?.with(receipt);
+            let change = change.with(slot.map(|slot| slot.take(&link.id, link.created_at)));
             match (self.context.try_commit(change).await?, redraw) {
-                (Ok(()), _) => return Ok(LinkView::of(&link, &site, 0, link.created_at)),
+                (Ok(()), _) => return Ok(Some(self.view_of(&link, &site, 0))),
                 (Err(Conflict::NameTaken(name)), Some(draw)) if name == link.code => {
                     Arc::make_mut(&mut link).rename(draw())
                 }
@@ -89,7 +112,7 @@ impl Links {
                     let field = if name == link.code { "customAlias" } else { "extraAliases" };
                     return Err(self.alias_taken(&link.domain, field, &name).await);
                 }
-                (Err(Conflict::Stale | Conflict::Exists), _) => return Err(Error::contended()),
+                (Err(Conflict::Stale | Conflict::Exists), _) => return Ok(None),
             }
         }
         Err(Error::Unavailable("no free code was found: try again"))

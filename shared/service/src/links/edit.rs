@@ -3,6 +3,7 @@
 use waypost_domain::link::ChangeKind;
 use waypost_domain::{Action, Caller, Link};
 
+use super::save::check_forwarding;
 use super::{Idempotency, LinkAddress, LinkPatch, LinkView, Links, Revised, check_edit};
 use crate::{Error, Result};
 
@@ -58,6 +59,7 @@ impl Links {
         check_edit(&link.settings, &settings)?;
         let screened = self.screen(&settings, Some(&link.settings)).await?;
         link.settings = settings;
+        check_forwarding(&link)?;
         Ok(Revised { screened, ..Revised::new(ChangeKind::Edited, link) })
     }
 }

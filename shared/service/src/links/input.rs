@@ -5,7 +5,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use waypost_domain::settings::{parse_external_id, parse_rules, parse_tags, parse_title, parse_variants};
 use waypost_domain::targeting::{RuleText, VariantText};
-use waypost_domain::{Caller, Destination, Invalid, RedirectType, Settings};
+use waypost_domain::{Caller, Card, Destination, Invalid, RedirectType, Settings, Utm};
 use waypost_passwords as passwords;
 
 use super::Links;
@@ -19,7 +19,7 @@ const MIN_LINK_PASSWORD_CHARACTERS: usize = 1;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schema(example = json!({"longUrl": "https://example.com/spring", "tags": ["spring"]}))]
 pub struct NewLink {
-    /// Up to 8,000 bytes. Without a scheme, `https://` is added.
+    /// Up to 8,000 bytes. Without a scheme, `https://` is added. `mailto:`, `tel:`, `sms:` and listed apps work too.
     pub long_url: String,
     /// 8 to 30 letters, digits and hyphens, or 1 to 6 for a premium account.
     pub custom_alias: Option<String>,
@@ -49,6 +49,16 @@ pub struct NewLink {
     pub rules: Option<Vec<RuleText>>,
     /// Take the place of `longUrl` for visitors whom no rule matches.
     pub variants: Option<Vec<VariantText>>,
+    pub utm: Option<Utm>,
+    /// One of the team's presets, which fills the fields that `utm` leaves out.
+    pub preset: Option<String>,
+    /// Adds what follows the link's name in a visit's path to the destination's.
+    pub forward_path: Option<bool>,
+    pub preview: Option<Card>,
+    /// Keeps the link checker away from its destinations.
+    pub skip_checks: Option<bool>,
+    /// If the team has an open link with the same domain, destination and settings, the answer is that link.
+    pub reuse_existing: Option<bool>,
 }
 
 /// Only the fields that are present change, and `null` clears one.
@@ -90,6 +100,15 @@ pub struct LinkPatch {
     pub rules: Option<Option<Vec<RuleText>>>,
     #[serde(deserialize_with = "given")]
     pub variants: Option<Option<Vec<VariantText>>>,
+    /// All five fields: one that is left out is cleared.
+    #[serde(deserialize_with = "given")]
+    pub utm: Option<Option<Utm>>,
+    #[serde(deserialize_with = "given")]
+    pub forward_path: Option<Option<bool>>,
+    #[serde(deserialize_with = "given")]
+    pub preview: Option<Option<Card>>,
+    #[serde(deserialize_with = "given")]
+    pub skip_checks: Option<Option<bool>>,
 }
 
 impl NewLink {
@@ -109,6 +128,10 @@ impl NewLink {
             forward_query: Some(self.forward_query),
             rules: Some(self.rules),
             variants: Some(self.variants),
+            utm: Some(self.utm),
+            forward_path: Some(self.forward_path),
+            preview: Some(self.preview),
+            skip_checks: Some(self.skip_checks),
             ..LinkPatch::default()
         }
     }
@@ -124,7 +147,7 @@ impl LinkPatch {
     /// Applies everything but the password and `extra_aliases`.
     fn apply(&self, settings: &mut Settings, now: Timestamp) -> Result<(), Invalid> {
         if let Some(url) = &self.long_url {
-            settings.long_url = Destination::parse("longUrl", url)?;
+            settings.long_url = Destination::parse_any("longUrl", url)?;
         }
         if let Some(Some(end)) = self.expires_at
             && end <= now
@@ -141,11 +164,17 @@ impl LinkPatch {
         set(&mut settings.title, &self.title, |title| parse_title(title))?;
         set(&mut settings.tags, &self.tags, |tags| parse_tags(tags))?;
         set(&mut settings.external_id, &self.external_id, |id| parse_external_id(id).map(Some))?;
-        set(&mut settings.fallback_url, &self.fallback_url, |url| Destination::parse("fallbackUrl", url).map(Some))?;
+        set(&mut settings.fallback_url, &self.fallback_url, |url| {
+            Destination::parse_any("fallbackUrl", url).map(Some)
+        })?;
         set(&mut settings.max_clicks, &self.max_clicks, |limit| Ok(Some(*limit)))?;
         set(&mut settings.forward_query, &self.forward_query, |forward| Ok(*forward))?;
         set(&mut settings.rules, &self.rules, |rules| parse_rules(rules))?;
         set(&mut settings.variants, &self.variants, |variants| parse_variants(variants))?;
+        set(&mut settings.utm, &self.utm, Utm::checked)?;
+        set(&mut settings.forward_path, &self.forward_path, |forward| Ok(*forward))?;
+        set(&mut settings.preview, &self.preview, Card::checked)?;
+        set(&mut settings.skip_checks, &self.skip_checks, |skip| Ok(*skip))?;
 
         if let Some(removed) = &self.remove_tags {
             let removed = parse_tags(removed)?;

@@ -11,7 +11,8 @@ mod find;
 mod idempotency;
 mod input;
 mod past;
-pub mod qr;
+pub mod presets;
+mod reuse;
 mod save;
 mod screening;
 pub mod tags;
@@ -28,7 +29,7 @@ pub use self::filters::LinkFilters;
 pub use self::idempotency::Idempotency;
 pub use self::input::{LinkPatch, NewLink};
 pub(crate) use self::save::{Revised, check_edit};
-pub use self::view::{HistoryEntry, LinkView, SettingsView};
+pub use self::view::{HistoryEntry, LinkView, NO_PLACES, SettingsView};
 use crate::context::Context;
 use crate::domains::Domains;
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use waypost_domain::link::{ChangeKind, HistoryRecord};
-use waypost_domain::{Action, Caller, Event, Link, LinkId, NameKey, Permit, Screened, Settings, TeamId};
+use waypost_domain::{Action, Caller, Event, Link, LinkId, Name, NameKey, Permit, Screened, Settings, TeamId};
 use waypost_store::documents::Stored;
 use waypost_store::link_writes::LinkWrites;
 use waypost_store::links::Record;
@@ -41,10 +41,18 @@ pub(crate) fn check_edit(before: &Settings, after: &Settings) -> Result<()> {
     Ok(after.check()?)
 }
 
+pub(super) fn check_forwarding(link: &Link) -> Result<()> {
+    if link.settings.forward_path && !link.names().any(Name::can_forward) {
+        return Err(Error::invalid("forwardPath", "needs a name without / or &"));
+    }
+    Ok(())
+}
+
 impl Links {
     /// Whether a link may be made: its settings, its domain and its destinations.
     pub(crate) async fn check_new(&self, link: &Link) -> Result<Screened> {
         link.settings.check()?;
+        check_forwarding(link)?;
         let site = self.context.site().await?;
         if site.domains.get(&link.domain).is_some_and(|domain| domain.retired) {
             return Err(Error::invalid("domain", "is retired, and takes no new links"));
@@ -76,7 +84,8 @@ impl Links {
         stored: &StoredLink,
         revised: Revised,
     ) -> Result<(Arc<Link>, Change)> {
-        let (Revised { link, kind, screened, reason, with }, before) = (revised, &stored.value);
+        let (Revised { mut link, kind, screened, reason, with }, before) = (revised, &stored.value);
+        link.forget_old_verdicts();
         let link = Arc::new(Link { version: before.version + 1, ..link });
         let history = HistoryRecord {
             version: link.version,

@@ -1,4 +1,4 @@
-//! Checks destinations against our own domains, the blocklist and Web Risk.
+//! Checks destinations against our own domains, the blocklist, the listed apps and Web Risk.
 
 use std::collections::HashSet;
 
@@ -16,6 +16,11 @@ impl Links {
         let new: Vec<_> = settings.destinations().filter(|(_, url)| seen.insert(url.as_str())).collect();
         let site = self.context.site().await?;
         new.iter().try_for_each(|(field, destination)| site.screen(field, destination))?;
+        for (field, destination) in &new {
+            if let Some(scheme) = destination.app_scheme() {
+                self.domains.require_scheme(field, scheme).await?;
+            }
+        }
         Ok(self.ask_web_risk(&new).await?)
     }
 
@@ -25,6 +30,7 @@ impl Links {
         destinations: &[(&'static str, &Destination)],
     ) -> Result<Screened, Invalid> {
         let Some(web_risk) = &self.context.config.web_risk else { return Ok(Screened::Passed) };
+        let destinations: Vec<_> = destinations.iter().filter(|(_, url)| url.is_web()).collect();
         let questions: Vec<_> = destinations.iter().map(|(_, url)| web_risk.threats(url.as_str())).collect();
         let mut screened = Screened::Passed;
         for ((field, _), answer) in destinations.iter().zip(join_all(questions).await) {

@@ -10,7 +10,7 @@ use waypost_domain::link::{ChangeKind, Takedown};
 use waypost_domain::site::{HostName, split_short_url};
 use waypost_domain::{Action, Caller, Event, Link, LinkId, Principal, Resource, authorize};
 use waypost_resolver::Found;
-use waypost_store::documents::{delete, put};
+use waypost_store::documents::{delete, put_over};
 use waypost_store::records::Report;
 
 use super::{Moderation, Reason};
@@ -42,7 +42,7 @@ pub struct ReportView {
     pub short_url: String,
     /// Where the link led when it was first reported.
     pub long_url: Option<String>,
-    /// Up to four other places that it led to at later reports.
+    /// Up to four other places that it led to, then or at later reports.
     pub later_long_urls: Vec<String>,
     pub count: u64,
     /// The latest ten, newest first.
@@ -66,7 +66,7 @@ impl Moderation {
             None => self.context.db.document::<HostName>(&host).await?.ok_or_else(unknown)?.value.domain,
         };
         let link = match self.context.resolver.find(&domain, &name, now).await? {
-            Found::Link { link, .. } if link.takedown.is_none() => link,
+            Found::Link { link, .. } | Found::Forwarder { link, .. } if link.takedown.is_none() => link,
             Found::Nothing => return Err(unknown()),
             // It already leads nowhere.
             _ => return Ok(()),
@@ -84,16 +84,14 @@ impl Moderation {
                 last_at: now,
             });
             (report.count, report.last_at) = (report.count + 1, now);
-            let long_url = link.settings.long_url.as_str().to_owned();
-            if report.long_urls.len() < KEPT_DESTINATIONS && !report.long_urls.contains(&long_url) {
-                report.long_urls.push(long_url);
+            for url in link.settings.visited_destinations().map(|url| url.as_str().to_owned()) {
+                if report.long_urls.len() < KEPT_DESTINATIONS && !report.long_urls.contains(&url) {
+                    report.long_urls.push(url);
+                }
             }
             report.reasons.insert(0, reason.clone());
             report.reasons.truncate(KEPT_REASONS);
-            let write = match earlier {
-                Some(stored) => put(&report)?.if_unchanged(&stored.revision),
-                None => put(&report)?.if_absent(),
-            };
+            let write = put_over(earlier.as_ref(), &report)?;
             if self
                 .context
                 .try_commit(self.context.change(&permit, Event::LinkReported(link.id.clone()))?.with([write]))

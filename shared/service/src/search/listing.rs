@@ -60,7 +60,7 @@ impl Page {
     /// Says whether there was room.
     fn add(&mut self, link: &Link, view: LinkView) -> bool {
         let has_room = self.items.len() < self.limit && self.bytes <= MAX_PAGE_BYTES;
-        self.bytes += link.settings.heap_bytes();
+        self.bytes += view.bytes(link);
         self.items.extend(has_room.then_some(view));
         has_room
     }

@@ -35,6 +35,8 @@ pub struct LinkQuery {
     pub created_to: Option<Timestamp>,
     /// `false` for the links that no person has clicked.
     pub clicked: Option<bool>,
+    /// `true` for the links with a destination that the link checker has found dead.
+    pub broken: Option<bool>,
     #[param(inline)]
     pub sort: Option<Sort>,
     /// The id or name of one of your teams. An administrator can name any, or `anonymous`.
@@ -76,7 +78,7 @@ impl LinkQuery {
     /// Whether it asks for more than links of any kind, in the order of the index. Its `filters` aside.
     pub(super) fn is_selective(&self) -> bool {
         let by_kind = self.alias_type.is_some() || self.status.is_some() || filled(&self.created_by).is_some();
-        by_kind || filled(&self.q).is_some() || self.clicked.is_some() || self.is_by_clicks()
+        by_kind || filled(&self.q).is_some() || self.broken.is_some() || self.clicked.is_some() || self.is_by_clicks()
     }
 }
 
@@ -94,6 +96,7 @@ impl Search {
         filter.any_of(Attribute::AliasType, query.alias_type);
         filter.within =
             Stretch { above: query.created_from.map(position_before), below: query.created_to.map(position_before) };
+        query.broken.into_iter().for_each(|is_broken| filter.broken(is_broken));
         if let Some(status) = query.status {
             filter.may_have(status, self.context.site().await?, self.context.now());
         }

@@ -2,10 +2,11 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::json;
 use utoipa::ToSchema;
 use waypost_analytics::Figures;
 use waypost_click_index::{Tally, Wanted};
-use waypost_domain::{Caller, LinkId, Status};
+use waypost_domain::{Caller, LinkId, Status, Way};
 
 use super::listing::{Listing, Purpose};
 use super::{LinkQuery, Search};
@@ -21,9 +22,9 @@ const LEDGERS_AT_ONCE: usize = 25;
 /// For a whole download. Each page asks the whole question again.
 const DOWNLOAD_PAGE: usize = 5_000;
 #[rustfmt::skip]
-const COLUMNS: [&str; 15] = [
+const COLUMNS: [&str; 16] = [
     "id", "code", "shortUrl", "longUrl", "title", "tags", "externalId", "status", "createdAt", "clicks", "people",
-    "bots", "imported", "uniqueVisitors", "lastClickAt",
+    "bots", "imported", "uniqueVisitors", "lastClickAt", "leadsTo",
 ];
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -43,6 +44,8 @@ pub struct ReportRow {
     pub code: String,
     pub short_url: String,
     pub long_url: String,
+    /// Where its visitors really go.
+    pub leads_to: Vec<Way>,
     pub title: Option<String>,
     pub tags: Vec<String>,
     pub external_id: Option<String>,
@@ -71,7 +74,13 @@ impl Search {
             let (search, caller, query, question) = asked.clone();
             async move {
                 let page = search.report_page(&caller, &LinkQuery { cursor, ..query }, &question, limit).await?;
-                Ok(CsvPage { items: page.items, next_cursor: page.next_cursor, coverage: Some(page.coverage) })
+                let in_words = |row: ReportRow| {
+                    let mut cells = json!(row);
+                    cells["leadsTo"] = Way::summary(&row.leads_to).into();
+                    cells
+                };
+                let items = page.items.into_iter().map(in_words).collect();
+                Ok(CsvPage { items, next_cursor: page.next_cursor, coverage: Some(page.coverage) })
             }
         };
         self.stats.csv(COLUMNS.to_vec(), query.paging(), page).await
@@ -146,6 +155,7 @@ impl ReportRow {
             code: link.code,
             short_url: link.short_url,
             long_url: link.settings.long_url,
+            leads_to: link.leads_to,
             title: link.settings.title,
             tags: link.settings.tags,
             external_id: link.settings.external_id,

@@ -69,17 +69,25 @@ impl Stats {
         subject: &Subject,
         question: &Question,
     ) -> Result<Inquiry<'_>> {
+        match subject {
+            Subject::Team(asked) => {
+                self.inquiry(self.context.directory.team_in_view(caller, asked.as_deref()).await?, None, question)
+            }
+            Subject::Link(address) => {
+                let link = self.links.readable_link(caller, address).await?;
+                self.inquiry(link.team.clone(), Some(link), question)
+            }
+        }
+    }
+
+    /// It checks nobody's rights.
+    pub(super) fn inquiry(&self, team: TeamId, link: Option<Arc<Link>>, question: &Question) -> Result<Inquiry<'_>> {
         let (window, click_filters) = (question.when.parse()?, question.clicks.parse()?);
         let mut selection = Selection::default();
         selection.names = click_filters.iter().map(|filter| (filter.dimension, filter.test())).collect();
-        let (team, link) = match subject {
-            Subject::Team(asked) => (self.context.directory.team_in_view(caller, asked.as_deref()).await?, None),
-            Subject::Link(address) => {
-                let link = self.links.readable_link(caller, address).await?;
-                selection = selection.of_links([LinkId::digest(link.id.as_str())]);
-                (link.team.clone(), Some(link))
-            }
-        };
+        if let Some(link) = &link {
+            selection = selection.of_links([LinkId::digest(link.id.as_str())]);
+        }
         Ok(Inquiry {
             stats: self,
             team,

@@ -3,13 +3,15 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;
 use waypost_analytics::{Counts, Dimension, TimeRange};
-use waypost_domain::{LinkDigest, LinkId};
+use waypost_click_index::Wanted;
+use waypost_domain::{LinkDigest, LinkId, TeamId, Way};
 
 use super::inquiry::Imports;
-use super::{Inquiry, Reading};
+use super::{Inquiry, LedgerUse, Question, Reading, Stats};
 use crate::Result;
 use crate::paging::sort_least;
 
@@ -27,6 +29,8 @@ pub struct TopLink {
     pub name: String,
     pub short_url: String,
     pub long_url: String,
+    /// Where its visitors really go.
+    pub leads_to: Vec<Way>,
     pub title: Option<String>,
     /// `people` + bots + `imported`.
     pub clicks: u64,
@@ -75,6 +79,22 @@ impl Reading {
     }
 }
 
+impl Stats {
+    /// Up to `most` of the links that a person has followed since then, the busiest first.
+    pub(crate) async fn visited_links(&self, team: &TeamId, since: Timestamp, most: usize) -> Result<Vec<LinkId>> {
+        let (inquiry, wanted) =
+            (self.inquiry(team.clone(), None, &Question::default())?, Wanted { links: true, ..Wanted::default() });
+        let reading = inquiry.read(TimeRange::ALL.since(since), &wanted, LedgerUse::AlsoWhenLarge, None).await?;
+        let mut scanned: Vec<_> = reading.tally.links.iter().filter(|(_, counts)| counts.people > 0).collect();
+        let busiest = sort_least(&mut scanned, most, |(link, counts)| (Reverse(counts.people), **link));
+        let (busiest, mut ids): (Vec<LinkDigest>, _) =
+            (busiest.iter().map(|(link, _)| **link).collect(), HashMap::default());
+        reading.look_up(&busiest, &mut ids).await?;
+        let summarized = reading.ledger_candidates(most).into_iter().filter(|_| reading.from_ledgers.is_some());
+        Ok(summarized.chain(busiest.iter().filter_map(|link| ids.remove(link))).take(most).collect())
+    }
+}
+
 impl Inquiry<'_> {
     /// An imported total counts as people.
     pub(super) async fn top_links(&self, reading: &Reading, imports: &Imports) -> Result<Vec<TopLink>> {
@@ -118,6 +138,7 @@ impl Inquiry<'_> {
                     name: link.code.as_str().to_owned(),
                     short_url: site.short_url(&link.domain, &link.code),
                     long_url: link.settings.long_url.as_str().to_owned(),
+                    leads_to: link.settings.ways(),
                     title: link.settings.title.clone(),
                     clicks: counts.clicks().saturating_add(imported),
                     people: counts.people,

@@ -76,6 +76,9 @@ impl<'a> Names<'a> {
             let pointer = |key| (key, Record::Pointer { link: link.id.clone(), name: name.clone() });
             self.own.extend(name.keys(&link.domain));
             self.claimed.extend(name.keys(&link.domain).into_iter().map(pointer));
+            if link.settings.forward_path {
+                self.claimed.extend(name.forwarding_keys(&link.domain).into_iter().map(pointer));
+            }
         }
         self.claimed.insert(link.key(), Record::Link(link));
     }
@@ -173,6 +176,10 @@ fn corrected(draft: &Draft, here: &Link) -> Link {
         forward_query: record.forward_query.unwrap_or(now.forward_query),
         rules: unless_empty(row.rules, now.rules),
         variants: unless_empty(row.variants, now.variants),
+        utm: row.utm.or(now.utm),
+        forward_path: record.forward_path.unwrap_or(now.forward_path),
+        preview: row.preview.or(now.preview),
+        skip_checks: record.skip_checks.unwrap_or(now.skip_checks),
     };
     Link {
         settings,
