@@ -37,7 +37,7 @@ def wait_for_archive(data: Path) -> None:
         positions: list[int] = json.loads((data / "click-log/progress.json").read_text())["positions"]
         return min(positions) > newest
 
-    newest = max(int(segment.stem) for segment in data.glob("click-log/*.log"))
+    newest = max(int(segment.stem.split("-")[0]) for segment in data.glob("click-log/*.log"))
     wait_for("the click log to be read", is_read)
 
 
