@@ -64,6 +64,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["false", "true"]
     Description: Whether to look for destinations that have stopped answering, once a day.
+  CorsOrigins:
+    Type: String
+    Default: ""
+    AllowedPattern: "(https?://[a-z0-9.-]+(:[0-9]{1,5})?(,https?://[a-z0-9.-]+(:[0-9]{1,5})?)*)?"
+    Description: Origins whose pages may call the API with a key, separated by commas.
   LinkRetentionDays:
     Type: Number
     Default: 730
@@ -175,6 +180,7 @@ Globals:
         # When empty, it is the distribution's own name, which each request carries.
         WAYPOST_BASE_URL: !If [HasCloudFront, !If [HasDomain, !Sub "https://${DomainName}", ""], !Ref OwnProxyUrl]
         WAYPOST_ANONYMOUS: !Ref AnonymousCreation
+        WAYPOST_CORS_ORIGINS: !Ref CorsOrigins
         WAYPOST_LINK_RETENTION_DAYS: !Ref LinkRetentionDays
         WAYPOST_CLICK_RETENTION_DAYS: !Ref ClickRetentionDays
         WAYPOST_QUESTION_LIMIT: !Ref QuestionLimit

@@ -27,6 +27,7 @@ pub struct Environment {
     click_retention: SignedDuration,
     question_limit: u64,
     link_retention: SignedDuration,
+    cors_origins: Vec<BaseUrl>,
     single_sign_on: Option<Provider>,
     stack: String,
     bucket: String,
@@ -44,6 +45,7 @@ impl Environment {
             click_retention: days("WAYPOST_CLICK_RETENTION_DAYS")?,
             question_limit: parsed("WAYPOST_QUESTION_LIMIT")?,
             link_retention: days("WAYPOST_LINK_RETENTION_DAYS")?,
+            cors_origins: cors_origins()?,
             single_sign_on: provider()?,
             bucket: variable("WAYPOST_BUCKET")?,
             stack,
@@ -72,6 +74,7 @@ impl Environment {
             question_limit: self.question_limit,
             checks_links: parsed("WAYPOST_CHECK_LINKS").unwrap_or(false),
             private_targets: parsed("WAYPOST_ALLOW_PRIVATE_TARGETS").into_iter().collect(),
+            cors_origins: self.cors_origins.clone(),
             web_risk: variable("WAYPOST_WEB_RISK_KEY").ok().map(|key| WebRisk::new(&web_risk_url, key)),
             single_sign_on: self.single_sign_on.clone(),
             ..Config::new(base_url, Freshness::SharedTable)
@@ -83,6 +86,12 @@ impl Environment {
     pub fn background_base_url(&self) -> BaseUrl {
         self.base_url.clone().unwrap_or_else(|| "https://unknown.invalid".parse().expect("a valid base URL"))
     }
+}
+
+fn cors_origins() -> Result<Vec<BaseUrl>, Error> {
+    let Ok(origins) = variable("WAYPOST_CORS_ORIGINS") else { return Ok(Vec::new()) };
+    let parse = |origin: &str| origin.parse().map_err(|cause| format!("each of CorsOrigins {cause}").into());
+    origins.split(',').map(parse).collect()
 }
 
 fn provider() -> Result<Option<Provider>, Error> {

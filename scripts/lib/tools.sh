@@ -42,6 +42,11 @@ use_tools() {
   PATH=$TOOLS/$1/bin:$PATH
 }
 
+# install_node_packages FOLDER: those of its package-lock.json, unless they are up to date.
+install_node_packages() {
+  [[ $1/node_modules -nt $1/package-lock.json ]] || npm ci --prefix "$1" --no-audit --no-fund
+}
+
 # use_sam: the SAM CLI, cfn-lint and cargo-lambda, with no telemetry and no weekly look for a newer version.
 use_sam() {
   use_tools sam

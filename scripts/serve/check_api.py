@@ -1,4 +1,4 @@
-"""Runs the black-box suite and schemathesis against the real `serve`, then searches what it left for secrets."""
+"""Runs the black-box suite, a generated client and schemathesis against `serve`, then searches for secrets."""
 
 import gzip
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 
 import duckdb
 from local_server import ADMIN_KEY, OFFLINE, Client, serving
+
+from stack import ROOT
 
 # The suite's visitors are at 2001:db8:x:y::77, and schemathesis is at 198.51.100.77.
 FORBIDDEN = {
@@ -28,6 +30,10 @@ def run_suite(client: Client) -> None:
     target = {"WAYPOST_TEST_URL": client.url, "WAYPOST_TEST_KEY": ADMIN_KEY}
     command = ["cargo", "test", "--workspace", "--test", "waypost", "blackbox::", "--", "--test-threads", "8"]
     subprocess.run(command, env=os.environ | OFFLINE | target, check=True)
+
+
+def run_generated_client(client: Client) -> None:
+    subprocess.run(["npm", "test"], cwd=ROOT / "shared/api/client", env=os.environ | client.environment(), check=True)
 
 
 def run_schemathesis(client: Client, folder: Path) -> None:
@@ -60,6 +66,7 @@ def main(binary: Path) -> None:
         folder = Path(kept)
         with serving(binary, folder / "data", "--trust-proxy", "127.0.0.1", log_file=folder / "log") as client:
             run_suite(client)
+            run_generated_client(client)
             run_schemathesis(Client(client.port), Path(scratch))
         files = contents(folder)
         # The tables' items are compressed, and a backup has each as text.

@@ -77,6 +77,10 @@ pub struct Options {
     #[arg(long, env = "WAYPOST_ALLOW_PRIVATE_TARGETS", value_name = "CIDR", value_delimiter = ',', value_parser = parse_network)]
     pub allow_private_targets: Vec<IpNet>,
 
+    /// Origins whose pages may call the API with a key, such as https://app.example.com
+    #[arg(long, env = "WAYPOST_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
+    pub cors_origin: Vec<BaseUrl>,
+
     /// A Google Web Risk API key, to screen every destination
     #[arg(long, env = "WAYPOST_WEB_RISK_KEY", value_name = "KEY", hide_env_values = true)]
     pub web_risk_key: Option<String>,
@@ -126,6 +130,7 @@ impl Options {
         config.knows_places = self.geoip.is_some() || !self.trust_proxy.is_empty();
         config.checks_links = self.check_links;
         config.private_targets = self.allow_private_targets.clone();
+        config.cors_origins = self.cors_origin.clone();
         let key = self.web_risk_key.clone().filter(|key| !key.is_empty());
         config.web_risk = key.map(|key| WebRisk::new(&self.web_risk_url, key));
         if let Some((issuer, client_id)) = self.oidc_issuer.as_ref().zip(self.oidc_client_id.as_ref()) {

@@ -1,21 +1,29 @@
 //! Snapshots, so that a change to the API shows as a diff. `INSTA_UPDATE=always` accepts one.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::TestApp;
 
+/// A line for each parameter, reply and field.
+const OUTLINE_DEPTH: usize = 5;
+
+fn outline(name: &str, value: &Value, depth: usize) -> String {
+    let indent = " ".repeat(depth);
+    let inner = |name: &str, value| outline(name, value, depth + 1);
+    let lines: String = match value {
+        Value::Object(fields) if depth < OUTLINE_DEPTH => fields.iter().map(|(name, it)| inner(name, it)).collect(),
+        Value::Array(items) if depth < OUTLINE_DEPTH && items.iter().any(Value::is_object) => {
+            items.iter().map(|item| inner("-", item)).collect()
+        }
+        _ => return format!("{indent}{name} {value}\n"),
+    };
+    format!("{indent}{name}\n{lines}")
+}
+
 #[tokio::test]
-async fn the_routes_and_their_scopes() {
+async fn the_openapi_document() {
     let document = TestApp::serve(&[]).await.visitor().get("/v1/openapi.json").await.expect(200);
-    assert!(document["openapi"].as_str().unwrap().starts_with("3.1"));
-    let mut routes = Vec::new();
-    for (path, methods) in document["paths"].as_object().unwrap() {
-        routes.extend(
-            methods.as_object().unwrap().iter().map(|(method, it)| format!("{path} {method} {}", it["security"])),
-        );
-    }
-    routes.sort();
-    insta::assert_snapshot!(routes.join("\n"));
+    insta::assert_snapshot!(outline("document", &document, 0));
 }
 
 #[tokio::test]

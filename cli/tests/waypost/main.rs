@@ -8,6 +8,7 @@ mod catalog;
 mod clock;
 mod command_line;
 mod contract;
+mod cors;
 mod crashes;
 mod damage;
 mod erasing;

@@ -23,7 +23,11 @@ pub fn openapi() -> &'static Value {
         let mut document = json!(Routes::with_openapi(Header::openapi()).merge(routes::all()).into_openapi());
         document["components"]["securitySchemes"] = json!({"key": {"type": "http", "scheme": "bearer"}});
         let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
-        paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()).for_each(add_problems);
+        for operation in paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()) {
+            add_problems(operation);
+            describe_csv_in_words(operation);
+        }
+        remove_null_defaults(&mut document);
         document
     });
     &DOCUMENT
@@ -36,5 +40,30 @@ fn add_problems(operation: &mut Value) {
     responses.insert("503".to_owned(), json!({"description": "The store is unavailable. Try again."}));
     for (_, response) in responses.iter_mut().filter(|(status, _)| status.starts_with(['4', '5'])) {
         response["content"] = json!({PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}});
+    }
+}
+
+/// A generated client types a reply as any of its media types, so CSV beside JSON would make it "object or string".
+fn describe_csv_in_words(operation: &mut Value) {
+    let content = operation.pointer_mut("/responses/200/content").and_then(Value::as_object_mut);
+    if content.and_then(|content| content.remove("text/csv")).is_none() {
+        return;
+    }
+    let parameters = operation["parameters"].as_array_mut().into_iter();
+    let formats: Vec<Value> = parameters.flat_map(|all| all.extract_if(.., |it| it["name"] == "format")).collect();
+    let descriptions = formats.iter().map(|format| &format["description"]);
+    let texts: Vec<&str> = operation.get("description").into_iter().chain(descriptions).flat_map(Value::as_str).collect();
+    operation["description"] = texts.join("\n\n").into();
+}
+
+/// utoipa gives a field that may be left out the default `null`. Generators then require it, and a `null` clears it.
+fn remove_null_defaults(value: &mut Value) {
+    match value {
+        Value::Object(object) => {
+            object.retain(|name, value| name != "default" || !value.is_null());
+            object.values_mut().for_each(remove_null_defaults);
+        }
+        Value::Array(items) => items.iter_mut().for_each(remove_null_defaults),
+        _ => {}
     }
 }

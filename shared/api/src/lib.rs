@@ -1,5 +1,6 @@
 //! The JSON API and its OpenAPI document.
 
+mod cors;
 mod document;
 pub mod extract;
 pub mod observe;
@@ -24,5 +25,9 @@ pub fn mount(app: App, routes: Routes) -> Router {
     let router = Router::from(routes)
         .method_not_allowed_fallback(wrong_method)
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route: see /v1/openapi.json"));
-    observe::observed(router).with_state(app)
+    let router = match app.config().cors_origins.as_slice() {
+        [] => observe::observed(router),
+        origins => observe::observed(router).layer(cors::layer(origins)),
+    };
+    router.with_state(app)
 }

@@ -36,7 +36,7 @@ export const test = base.extend({
       expect(response.ok, text).toBe(true);
       return text && JSON.parse(text);
     };
-    await use({ url, api, invitation: welcome.match(/\S+\/invitation\/\S+/)[0] });
+    await use({ url, key, api, invitation: welcome.match(/\S+\/invitation\/\S+/)[0] });
     server.kill();
     await once(server, "exit");
     rmSync(data, { recursive: true });

@@ -35,6 +35,8 @@ pub struct Config {
     pub checks_links: bool,
     /// Private addresses that calls to users' URLs may reach.
     pub private_targets: Vec<IpNet>,
+    /// Whose pages may call the API.
+    pub cors_origins: Vec<BaseUrl>,
     pub web_risk: Option<WebRisk>,
     pub single_sign_on: Option<Provider>,
 }
@@ -53,6 +55,7 @@ impl Config {
             knows_places: true,
             checks_links: false,
             private_targets: Vec::new(),
+            cors_origins: Vec::new(),
             web_risk: None,
             single_sign_on: None,
         }

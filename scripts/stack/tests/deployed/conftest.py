@@ -36,12 +36,13 @@ def site(deployed: Site) -> Iterator[Site]:
 
 @pytest.fixture(scope="session")
 def upgrade(deployed: Site) -> tuple[str, str]:
-    """Deploys again, with edge caching on and a new secret B. Returns a link clicked before, and the output."""
+    """Deploys again, with other parameters. Returns a link clicked before, and the output."""
     code = deployed.link()
     deployed.instance("redirect").invoke(deployed.visit(code))
     deployed.wait_for_clicks(code, 1)
     # The smoke test must not take this for a fault.
     deployed.api("PATCH", "/v1/domains/default", {"notFoundUrl": "https://example.com/not-found"})
-    printed = deployed.stack.deploy("EdgeCacheSeconds=10", "OriginSecretBVersion=2", key=deployed.key)
+    parameters = ["EdgeCacheSeconds=10", "OriginSecretBVersion=2", "CorsOrigins=https://a.example,https://b.example"]
+    printed = deployed.stack.deploy(*parameters, key=deployed.key)
     deployed.api("PATCH", "/v1/domains/default", {"notFoundUrl": None})
     return code, printed

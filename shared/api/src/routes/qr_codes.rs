@@ -3,6 +3,7 @@
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use utoipa::ToSchema;
 use waypost_service::App;
 use waypost_service::links::LinkAddress;
 use waypost_service::links::tags::OfTeam;
@@ -12,6 +13,11 @@ use super::links::Code;
 use crate::extract::{Authorized, Json, OnDomain, Params, Query, Segment};
 use crate::problem::Problem;
 
+/// A file's bytes.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+pub struct Binary(());
+
 pub fn qr_response(file: QrFile) -> Response {
     ([(CONTENT_TYPE, file.content_type), (CONTENT_DISPOSITION, &file.disposition())], file.bytes).into_response()
 }
@@ -19,7 +25,7 @@ pub fn qr_response(file: QrFile) -> Response {
 /// Get a link's QR code
 #[utoipa::path(get, path = "/v1/urls/{code}/qr", tag = "Links", security(("key" = ["read"])),
     params(Code, OnDomain, QrOptions),
-    responses((status = 200, description = "The image", content(("image/svg+xml"), ("image/png")))))]
+    responses((status = 200, description = "The image", content((String = "image/svg+xml"), (Binary = "image/png")))))]
 pub async fn get_qr_code(
     State(app): State<App>,
     caller: Authorized,
@@ -33,7 +39,7 @@ pub async fn get_qr_code(
 /// Get the QR codes of a tag's links, as one ZIP file
 #[utoipa::path(get, path = "/v1/tags/{tag}/qr", tag = "Links", security(("key" = ["read"])),
     params(("tag" = String, Path, description = "In any case."), OfTeam, QrOptions),
-    responses((status = 200, description = "A file for each link, named for it", content(("application/zip")))))]
+    responses((status = 200, description = "A file for each link, named for it", content((Binary = "application/zip")))))]
 pub async fn get_tag_qr_codes(
     State(app): State<App>,
     caller: Authorized,

@@ -46,7 +46,7 @@ struct Counted {
 
 /// Export links with every field and their click totals
 ///
-/// A page can be short or empty and still have a next one. As CSV, the pages joined together are the file.
+/// A page can be short or empty and still have a next one.
 #[utoipa::path(get, path = "/v1/export", tag = "Import and export", security(("key" = ["read"])), params(ExportQuery),
     responses((status = 200, description = "A page of links",
         headers(("X-Next-Cursor" = String, description = "The next page's cursor, unless this is the last")),

@@ -16,7 +16,7 @@ use crate::{List, Paging, Result};
 pub struct ExportQuery {
     /// A team's id or name. Without it, an administrator gets every team's links.
     pub team: Option<String>,
-    /// JSON by default.
+    /// For CSV, send `format=csv`. The pages joined together are the file.
     #[param(inline)]
     pub format: Option<Format>,
     /// The `nextCursor` of the page before.

@@ -28,7 +28,7 @@ struct ByDimension {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct InFormat {
-    /// By default `json`, unless `Accept` starts with `text/csv`. CSV without `limit` has every row.
+    /// For CSV, send `format=csv` or `Accept: text/csv`. Without `limit` it has every row.
     /// With `limit` it is one page, and `X-Next-Cursor` has the next `cursor`.
     #[param(inline)]
     format: Option<ListFormat>,
