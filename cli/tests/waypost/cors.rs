@@ -9,7 +9,10 @@ const PAGE: &str = "https://app.example";
 
 async fn preflight(client: &Client, path: &str, origin: &str) -> Reply {
     let request = client.request(Method::OPTIONS, path).header("origin", origin);
-    request.header("access-control-request-method", "PATCH").header("access-control-request-headers", "authorization").await
+    request
+        .header("access-control-request-method", "PATCH")
+        .header("access-control-request-headers", "authorization")
+        .await
 }
 
 #[tokio::test]

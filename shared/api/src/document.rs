@@ -52,7 +52,8 @@ fn describe_csv_in_words(operation: &mut Value) {
     let parameters = operation["parameters"].as_array_mut().into_iter();
     let formats: Vec<Value> = parameters.flat_map(|all| all.extract_if(.., |it| it["name"] == "format")).collect();
     let descriptions = formats.iter().map(|format| &format["description"]);
-    let texts: Vec<&str> = operation.get("description").into_iter().chain(descriptions).flat_map(Value::as_str).collect();
+    let texts: Vec<&str> =
+        operation.get("description").into_iter().chain(descriptions).flat_map(Value::as_str).collect();
     operation["description"] = texts.join("\n\n").into();
 }
 

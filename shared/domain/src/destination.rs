@@ -188,7 +188,7 @@ pub fn with_parameters<'a, 'b>(url: &str, parameters: impl IntoIterator<Item = (
     let url = url.trim_matches(is_invisible);
     let (rest, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
     let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let is_there = |name: &str| query.split('&').any(|pair| pair.split('=').next() == Some(name));
+    let is_there = |name: &str| url::form_urlencoded::parse(query.as_bytes()).any(|(own, _)| own == name);
     let mut added = parameters.into_iter().filter(|(name, _)| !is_there(name)).peekable();
     if added.peek().is_none() {
         return url.to_owned();

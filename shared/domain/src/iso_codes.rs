@@ -33,9 +33,12 @@ pub fn is_country(code: &str) -> bool {
     COUNTRIES.split(' ').any(|known| known == code)
 }
 
-/// Whether a browser could send a tag that starts as this one does.
+/// Whether a browser could send a tag with this one's language and country.
 pub fn is_language(tag: &str) -> bool {
-    let primary = tag.split('-').next().unwrap_or_default();
+    let mut parts = tag.split('-');
+    let primary = parts.next().unwrap_or_default();
     let is_in = |list: &str| list.split(' ').any(|code| code.eq_ignore_ascii_case(primary));
-    if primary.len() == 2 { is_in(LANGUAGES) } else { !is_in(LONG_FORMS) }
+    let country = parts.next().filter(|part| part.len() == 2);
+    let is_known = if primary.len() == 2 { is_in(LANGUAGES) } else { !is_in(LONG_FORMS) };
+    is_known && country.is_none_or(|code| is_country(&code.to_ascii_uppercase()))
 }

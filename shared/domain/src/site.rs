@@ -57,6 +57,9 @@ impl fmt::Display for BaseUrl {
     }
 }
 
+/// Where Apple's and Android's phones look for the app that opens a domain's links.
+pub const ASSOCIATION_PATHS: [&str; 2] = [".well-known/apple-app-site-association", ".well-known/assetlinks.json"];
+
 /// A set of names, with the pages that go with it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -81,6 +84,11 @@ pub struct ShortDomain {
 impl ShortDomain {
     pub fn unused(key: DomainKey) -> Self {
         Self { key, has_held_links: Some(false), ..Self::default() }
+    }
+
+    pub fn association_file(&self, path: &str) -> Option<&str> {
+        let files = [&self.apple_app_site_association, &self.asset_links];
+        ASSOCIATION_PATHS.iter().zip(files).find(|(own, _)| **own == path)?.1.as_deref()
     }
 }
 

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use waypost_domain::decide::{Outcome, Redirect, Verification, decide};
 use waypost_domain::further_path::FurtherPath;
+use waypost_domain::site::ASSOCIATION_PATHS;
 use waypost_domain::{Click, Clock, Link, Name, RedirectType, Route, Site, Status};
 use waypost_passwords as passwords;
 use waypost_resolver::{Found, Resolver};
@@ -152,7 +153,10 @@ impl Redirector {
         let token = FormToken::of(&token);
         let mut arrival = VisitRequest::read(request, viewer, site, link, now);
         arrival.visit.path = path;
-        let short_url = || site.short_url(&link.domain, name.unwrap_or(&link.code));
+        let short_url = || match (site.short_url(&link.domain, name.unwrap_or(&link.code)), path.as_str()) {
+            (url, "") => url,
+            (url, path) => format!("{url}/{path}"),
+        };
 
         // A page spends no click, so it must look to learn that none is left.
         if let Some(limit) = settings.max_clicks
@@ -163,9 +167,8 @@ impl Redirector {
         if is_post {
             if settings.password.is_none() && settings.max_clicks.is_none() && settings.preview.is_none() {
                 // The owner may have lifted the limit while its page was open, so start the visit again.
-                let path = if path.as_str().is_empty() { String::new() } else { format!("/{}", path.as_str()) };
                 let query = request.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-                return Ok(redirect_to(&(short_url() + &path + &query), StatusCode::SEE_OTHER, NO_STORE));
+                return Ok(redirect_to(&(short_url() + &query), StatusCode::SEE_OTHER, NO_STORE));
             }
             arrival.confirm(Verification::Confirmed, &referrer);
             if decide(link, site, &arrival.visit) == Outcome::AskPassword {
@@ -187,6 +190,9 @@ impl Redirector {
                     outcome = decide(link, site, &arrival.visit);
                 }
             }
+        } else if let (Outcome::Redirect(_), Some(token)) = (&outcome, &token) {
+            // If the store fails, the visit goes on and counts.
+            counts = !matches!(Box::pin(self.limiter.take(&token.bucket(&link.id), 1, 1, now)).await, Ok(Err(_)));
         }
 
         let (route, response) = match outcome {
@@ -250,14 +256,11 @@ fn redirect_to(location: &str, status: StatusCode, cache_control: HeaderValue) -
 
 /// Phones follow no redirect to these, so one that is not set is a plain 404. A link of the same name comes first.
 fn association_file(site: &Site, host: &str, path: &str, found: &Found) -> Option<Response<Bytes>> {
-    let name = path.strip_prefix(".well-known/")?;
+    if !ASSOCIATION_PATHS.contains(&path) || matches!(found, Found::Link { link, .. } if link.deleted_at.is_none()) {
+        return None;
+    }
     let domain = site.domains.get(&site.domain_of(host).unwrap_or_default());
-    let file = match name {
-        _ if matches!(found, Found::Link { link, .. } if link.deleted_at.is_none()) => return None,
-        "apple-app-site-association" => domain.and_then(|domain| domain.apple_app_site_association.as_deref()),
-        "assetlinks.json" => domain.and_then(|domain| domain.asset_links.as_deref()),
-        _ => return None,
-    };
+    let file = domain.and_then(|domain| domain.association_file(path));
     let Some(file) = file else { return matches!(found, Found::Nothing).then(pages::unknown) };
     let mut response = Response::new(Bytes::copy_from_slice(file.as_bytes()));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));

@@ -12,7 +12,7 @@ use http::{HeaderValue, Response, StatusCode};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 use waypost_domain::secret::random_base62;
-use waypost_domain::{Card, Destination, Link, Name, Site, Status};
+use waypost_domain::{Card, Destination, Link, Name, Site, Status, Way};
 use waypost_store::limiter::OverLimit;
 
 /// Colours, type and controls, which the dashboard builds on.
@@ -55,10 +55,10 @@ impl<'a> GateForm<'a> {
 
 #[derive(Template)]
 #[template(path = "preview.html")]
-struct Preview<'a> {
+struct Preview {
     short_url: String,
-    /// Empty when they must not be shown.
-    destinations: Vec<&'a Destination>,
+    /// Each after its share, if it is a variant. Empty when they must not be shown.
+    destinations: Vec<(Option<String>, Destination)>,
 }
 
 pub(crate) enum Gate {
@@ -129,19 +129,18 @@ pub(crate) fn card(card: &Card, short_url: String, asks_password: bool, referrer
 
 pub(crate) fn preview(site: &Site, link: &Link, name: Option<&Name>, now: Timestamp) -> Response<Bytes> {
     let settings = &link.settings;
-    let mut destinations: Vec<&Destination> = match (link.status(site, 0, now), &settings.fallback_url) {
-        (Status::Scheduled | Status::Expired, Some(fallback)) => vec![fallback],
-        (Status::Scheduled, None) => Vec::new(),
-        (Status::Active, _) if settings.password.is_some() || settings.max_clicks.is_some() => Vec::new(),
-        (Status::Active, _) => {
-            let main = settings.variants.is_empty().then_some(&settings.long_url);
-            let variants = settings.variants.iter().map(|variant| &variant.long_url);
-            main.into_iter().chain(variants).chain(settings.rules.iter().map(|rule| &rule.long_url)).collect()
-        }
+    let is_fallback = |way: &Way| way.route == "fallback";
+    let mut ways = settings.ways();
+    match (link.status(site, 0, now), &settings.fallback_url) {
+        (Status::Scheduled, _) | (Status::Expired, Some(_)) => ways.retain(is_fallback),
+        (Status::Active, _) if settings.password.is_some() || settings.max_clicks.is_some() => ways.clear(),
+        (Status::Active, _) => ways.retain(|way| !is_fallback(way)),
         (status, _) => return stopped(status),
-    };
+    }
     let mut seen = std::collections::HashSet::new();
-    destinations.retain(|destination| seen.insert(destination.as_str()));
+    ways.retain(|way| seen.insert(way.url.clone()) || way.share.is_some());
+    let shown = |way: Way| (way.percent().filter(|_| settings.variants.len() > 1), Destination::from(way.url));
+    let destinations = ways.into_iter().map(shown).collect();
     render(
         StatusCode::OK,
         &Preview { short_url: site.short_url(&link.domain, name.unwrap_or(&link.code)), destinations },

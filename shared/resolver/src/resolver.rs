@@ -128,13 +128,33 @@ impl Resolver {
         if let Some(found) = self.first_of(domain, &spellings, now).await? {
             return Ok(found);
         }
-        let mut forwarders = forwarders_of(path);
-        forwarders.retain(|_| path.split('/').next().is_some_and(could_be_name));
-        Ok(match self.first_of(domain, &forwarders, now).await? {
-            Some(Found::Link { link, name }) if link.settings.forward_path => Found::Forwarder { link, name },
-            Some(Found::Link { .. }) | None => Found::Nothing,
-            Some(gone) => gone,
-        })
+        match path.split_once('/').filter(|(first, _)| could_be_name(first)) {
+            Some((first, _)) => self.forwarder(domain, first, path, now).await,
+            None => Ok(Found::Nothing),
+        }
+    }
+
+    /// The link that forwards `path`, whose first segment is `first`.
+    async fn forwarder(
+        &self,
+        domain: &DomainKey,
+        first: &str,
+        path: &str,
+        now: Timestamp,
+    ) -> Result<Found, StoreError> {
+        let (link, name) = match self.first_of(domain, &forwarders_of(path), now).await? {
+            Some(Found::Link { link, name }) if link.settings.forward_path => (link, name),
+            Some(Found::Link { .. }) | None => return Ok(Found::Nothing),
+            Some(gone) => return Ok(gone),
+        };
+        // An imported `Manual` can stand beside the alias `manual`, and the paths under it are its own.
+        if name.as_ref().unwrap_or(&link.code).as_str() != first {
+            let exact = self.records.get(&NameKey::new(domain, first), now, Timestamp::MIN).await;
+            if exact.record()?.is_some_and(|record| *record.link_id() != link.id) {
+                return Ok(Found::Nothing);
+            }
+        }
+        Ok(Found::Forwarder { link, name })
     }
 
     async fn first_of(

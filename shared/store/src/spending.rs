@@ -34,6 +34,11 @@ impl FormToken {
         (!token.is_empty()).then(|| Self(format!("-{}", &digest(token)[..12])))
     }
 
+    /// The rate limit that recognises a repeat on a link with no counter.
+    pub fn bucket(&self, link: &LinkId) -> String {
+        format!("form#{link}{}", self.0)
+    }
+
     /// A condition can only look for a whole entry, so the token is also kept under the start of its half minute.
     /// Gives that entry for the present one, and for the one before.
     fn guards(&self, now: Timestamp) -> [String; 2] {

@@ -32,7 +32,11 @@ impl Console {
 
     pub async fn remove(&self, path: &[&str], query: &[(&str, &str)], done: &str) -> Result {
         self.api.bytes(self.api.request(Method::DELETE, path).query(query)).await?;
-        Ok(if self.json { terminal::say_json(&json!({})) } else { terminal::say(done) }?)
+        self.confirm(&json!({}), done)
+    }
+
+    pub fn confirm(&self, answer: &Value, done: &str) -> Result {
+        Ok(if self.json { terminal::say_json(answer) } else { terminal::say(done) }?)
     }
 
     pub fn show_list(&self, items: &[Value], columns: &[&str]) -> Result {
@@ -50,7 +54,7 @@ impl Console {
             return Ok(terminal::say_json(item)?);
         }
         for (field, value) in item.as_object().into_iter().flatten().filter(|(_, value)| !cell(value).is_empty()) {
-            terminal::say(format!("{:<17}{}", terminal::harmless(field), cell(value)))?;
+            terminal::say(format!("{:<16} {}", terminal::harmless(field), cell(value)))?;
         }
         Ok(())
     }

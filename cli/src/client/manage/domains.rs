@@ -74,7 +74,7 @@ impl Domains {
                         patch[field] = read_json(&path).map_err(|error| Failure::in_file(&path, error))?;
                     }
                 }
-                console.show(&console.send(Method::PATCH, &["domains", &host], patch).await?)
+                console.confirm(&console.send(Method::PATCH, &["domains", &host], patch).await?, "Saved.")
             }
             Action::Remove { host } => console.remove(&["domains", &host], &[("purge", "true")], "Removed.").await,
         }

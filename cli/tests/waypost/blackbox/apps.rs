@@ -26,8 +26,11 @@ async fn each_domain_serves_its_own_association_files_unless_a_link_has_the_name
     }
 
     let row = json!({"code": &ANDROID[1..], "domain": host, "longUrl": "https://example.com/moved"});
+    app.admin.post("/v1/imports", json!({"items": [row]})).await.says(200, "association file");
+    app.admin.patch(&path, json!({"assetLinks": null})).await.expect(200);
+    app.propagate().await;
     app.admin.post("/v1/imports", json!({"items": [row]})).await.says(200, "created");
-    app.admin.patch(&path, json!({"appleAppSiteAssociation": null})).await.expect(200);
+    app.admin.patch(&path, json!({"appleAppSiteAssociation": null, "assetLinks": android})).await.expect(200);
     app.propagate().await;
     app.visitor().get(ANDROID).on_host(&host).await.leads_to("https://example.com/moved");
     app.visitor().get(APPLE).on_host(&host).await.expect(404);
@@ -69,8 +72,13 @@ async fn a_previewer_gets_a_card_that_hides_the_destination_and_counts_as_a_bot(
     let person = visitor.get(&path).await;
     person.leads_to("https://example.com/hidden");
     assert!([&page, &person].iter().all(|reply| reply.header("cache-control").contains("no-store")));
-    let went_on = visitor.submit(&path, &[("token", "from-the-card")]).agent(PREVIEWER).await;
-    assert_eq!((went_on.status, went_on.header("location")), (303, "https://example.com/hidden"));
+    let tap = || visitor.submit(&path, &[("token", "from-the-card")]).agent(PREVIEWER).into_future();
+    for went_on in <[_; 2]>::from(tokio::join!(tap(), tap())) {
+        assert_eq!((went_on.status, went_on.header("location")), (303, "https://example.com/hidden"));
+    }
+    if !app.is_deployed() {
+        app.local().pipeline.settle().await;
+    }
     let counted =
         async || Some(app.admin.get(&format!("/v1/urls/{code}/stats")).await.json()).filter(|it| it["clicks"] == 3);
     assert_eq!(eventually("three clicks", counted).await["bots"], 1);

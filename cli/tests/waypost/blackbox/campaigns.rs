@@ -90,6 +90,18 @@ async fn simultaneous_calls_that_reuse_make_one_link() {
 }
 
 #[tokio::test]
+async fn simultaneous_calls_that_reuse_share_their_further_names() {
+    let app = TestApp::any().await;
+    for _ in 0..4 {
+        let body = json!({"longUrl": "example.com", "extraAliases": [unique("extra")], "reuseExisting": true});
+        let replies = join_all((0..4).map(|_| app.admin.post("/v1/urls", body.clone()).into_future())).await;
+        let mut statuses: Vec<u16> = replies.iter().map(|reply| reply.status).collect();
+        statuses.sort_unstable();
+        assert_eq!(statuses, [200, 200, 200, 201]);
+    }
+}
+
+#[tokio::test]
 async fn a_link_that_was_made_without_reuse_is_found_too() {
     let app = TestApp::any().await;
     let (member, alias) = (app.member().await, unique("reused"));
@@ -121,6 +133,8 @@ async fn a_link_says_where_its_visitors_really_go() {
     let link = app.admin.patch(&format!("/v1/urls/{}", text(&link, "id")), edit).await.expect(200);
     assert_eq!([&link["leadsTo"][0]["share"], &link["leadsTo"][1]["share"]], [0.25, 0.75]);
     assert_eq!(link["warnings"], json!([]));
+    app.propagate().await;
+    app.visitor().get(&format!("/{}+", text(&link, "code"))).await.says(200, "for 75% of visitors");
 }
 
 #[tokio::test]
@@ -130,7 +144,7 @@ async fn a_rule_that_could_never_match_is_refused() {
         app.admin
             .post("/v1/urls", json!({"longUrl": "example.com", "rules": [{"longUrl": "example.org", field: [value]}]}))
     };
-    for (field, value) in [("countries", "EU"), ("countries", "XX"), ("languages", "ger")] {
+    for (field, value) in [("countries", "EU"), ("countries", "XX"), ("languages", "ger"), ("languages", "en-UK")] {
         with(field, value).await.says(400, value);
     }
     for (field, value) in [("countries", "xk"), ("languages", "fil"), ("languages", "zh-Hant")] {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Reply, TestApp, unique};
+use crate::harness::{PREVIEWER, Reply, TestApp, unique};
 
 async fn import(app: &TestApp, code: &str) -> Reply {
     app.admin.post("/v1/imports", json!({"items": [{"code": code, "longUrl": "https://example.org/own"}]})).await
@@ -46,4 +46,19 @@ async fn a_name_that_exists_keeps_its_url_and_no_new_one_takes_a_forwarded_url()
     app.admin.patch(&path, json!({"version": 3, "forwardPath": true})).await.expect(200);
     app.admin.delete(&format!("{path}?purge=true")).await.expect(204);
     import(&app, &format!("{}/new", name.to_uppercase())).await.says(200, "refused");
+}
+
+#[tokio::test]
+async fn an_alias_forwards_no_path_under_another_links_name() {
+    let app = TestApp::any().await;
+    let (imported, visitor) = (unique("Manual"), app.visitor());
+    import(&app, &imported).await.says(200, "created");
+    let alias = imported.to_lowercase();
+    let card = json!({"title": "Manual"});
+    app.admin
+        .shorten(json!({"longUrl": "example.com", "customAlias": alias, "forwardPath": true, "preview": card}))
+        .await;
+    visitor.get(&format!("/{}/a", alias.to_uppercase())).await.leads_to("https://example.com/a");
+    visitor.get(&format!("/{imported}/a")).await.expect(404);
+    visitor.get(&format!("/{alias}/a/b")).agent(PREVIEWER).await.says(200, &format!("/{alias}/a/b\">"));
 }

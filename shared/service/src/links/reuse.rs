@@ -42,7 +42,11 @@ impl Links {
                 found = again_if_replaced(|| self.oldest_like(wanted)).await?;
             }
             if found.is_none() {
-                found = self.issue(permit, checked.clone(), key, Some(&slot)).await?;
+                found = match self.issue(permit, checked.clone(), key, Some(&slot)).await {
+                    // A simultaneous call that took the slot has taken the further names too.
+                    Err(Error::Alias { .. }) if self.context.db.reuse_slot(&likeness).await?.link != slot.link => None,
+                    issued => issued?,
+                };
             }
             if let Some(link) = found {
                 return Ok(link);

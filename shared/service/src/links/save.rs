@@ -54,8 +54,12 @@ impl Links {
         link.settings.check()?;
         check_forwarding(link)?;
         let site = self.context.site().await?;
-        if site.domains.get(&link.domain).is_some_and(|domain| domain.retired) {
+        let domain = site.domains.get(&link.domain);
+        if domain.is_some_and(|domain| domain.retired) {
             return Err(Error::invalid("domain", "is retired, and takes no new links"));
+        }
+        if link.names().any(|name| domain.and_then(|domain| domain.association_file(name.as_str())).is_some()) {
+            return Err(Error::invalid("code", "is where the domain serves an app's association file"));
         }
         if site.domain_of(site.host_of(&link.domain)).is_some_and(|served| served != link.domain) {
             return Err(Error::Conflict("domain: the base URL's host is a domain with links of its own".to_owned()));
