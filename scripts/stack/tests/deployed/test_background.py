@@ -1,6 +1,7 @@
 """The sweep and the compaction, woken as TTL and the schedule would wake them."""
 
 import json
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +11,8 @@ from stack.template import Json
 from stack.tests.deployed.site import DESTINATION, Site
 
 SCHEDULED = events.sample("compact")
+#: After this long, a function checks whether its copy of the blocklist is out of date.
+SITE_SNAPSHOT_SECONDS = 1
 
 
 def test_removed_timer_of_a_link_within_retention_is_set_again(site: Site) -> None:
@@ -84,6 +87,7 @@ def test_link_checker_marks_a_dead_destination(site: Site) -> None:
                     tables.delete_item(TableName=control, Key={"pk": job["pk"], "sk": job["sk"]})
                     tables.put_item(TableName=control, Item=job | {"sk": {"S": f"{0:012}#hours-later"}})
             assert not sweep.invoke(SCHEDULED).failed
+            time.sleep(SITE_SNAPSHOT_SECONDS)
     assert site.api("GET", f"/v1/urls/{code}")["broken"][0]["cause"] == "answers 404"
 
 

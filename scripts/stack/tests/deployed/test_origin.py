@@ -67,14 +67,15 @@ def test_place_comes_from_cloudfronts_headers(site: Site) -> None:
     assert site.api("GET", f"/v1/urls/{code}/stats")["uniqueVisitors"] == 2, "one visitor for each /64"
 
 
-def test_answer_too_large_for_lambda_is_a_problem_document(site: Site) -> None:
+def test_answer_is_kept_within_what_lambda_can_send_or_is_a_problem_document(site: Site) -> None:
     long_url = f"{DESTINATION}?{'x' * 7_500}"
     large = {"longUrl": long_url, "rules": [{"longUrl": long_url, "countries": ["NZ"]}] * 20}
-    ids = [made["id"] for _ in range(2) for made in site.api("POST", "/v1/urls/bulk", {"items": [large] * 21})["items"]]
+    results = [it for _ in range(3) for it in site.api("POST", "/v1/urls/bulk", {"items": [large] * 21})["items"]]
+    ids = [made["id"] for made in results if "id" in made]
     try:
-        edits = [{"id": each, "addTags": ["large"]} for each in ids]
-        assert "6 MB" in site.api("PATCH", "/v1/urls/bulk", {"items": edits}, status=413)["detail"]
+        assert {problem["status"] for problem in results if "id" not in problem} == {503}
+        assert "6 MB" in site.api("GET", "/v1/export", status=413)["detail"]
     finally:
-        # The emulator lacks DynamoDB's 1 MB page, so these would be too much for a later export.
+        # These are too much for an export only because the emulator lacks DynamoDB's 1 MB page.
         for each in ids:
             site.api("DELETE", f"/v1/urls/{each}?purge=true", status=204)

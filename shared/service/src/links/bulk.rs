@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use futures::stream::{self, StreamExt};
 use jiff::SignedDuration;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use waypost_domain::{Action, Caller, Resource};
 
 use super::{Idempotency, LinkAddress, LinkPatch, LinkView, Links, NewLink};
@@ -16,16 +17,21 @@ pub const MAX_BULK_ITEMS: usize = waypost_link_files::batch::MAX_ITEMS;
 /// Enough to hide the store's latency, and few enough to leave it free for others.
 pub(crate) const ITEMS_AT_ONCE: usize = 16;
 
-/// No item is started once a request has gone past either.
+/// About the largest link in a reply, which has its destinations twice.
+const LARGEST_VIEW_BYTES: usize = 750_000;
+
+/// No item is started once a request has gone past `time` or `reply_bytes`.
 #[derive(Clone, Copy)]
 struct Limits {
     time: SignedDuration,
     reply_bytes: usize,
+    /// How far the items in hand may then take the reply, in links of the largest size.
+    overshoot: usize,
 }
 
 /// A function has 29 s and can send 6 MB. Hashing 1,000 passwords would take it minutes.
-const ON_A_STACK: Limits = Limits { time: SignedDuration::from_secs(20), reply_bytes: 5 << 20 };
-const LOCAL: Limits = Limits { time: SignedDuration::MAX, reply_bytes: 8 << 20 };
+const ON_A_STACK: Limits = Limits { time: SignedDuration::from_secs(20), reply_bytes: 5 << 20, overshoot: 1 };
+const LOCAL: Limits = Limits { time: SignedDuration::MAX, reply_bytes: 8 << 20, overshoot: ITEMS_AT_ONCE };
 const NOT_STARTED: Error = Error::Unavailable(
     "this item was not started, since the request had reached its limit of time or of size: send it in another",
 );
@@ -94,15 +100,20 @@ impl Links {
         let (clock, limits) =
             (&self.context.clock, if self.context.config.buffers_responses { ON_A_STACK } else { LOCAL });
         let (started, reply_bytes) = (clock.running_time(), &AtomicUsize::new(0));
+        let room = &Semaphore::new(limits.reply_bytes + limits.overshoot * LARGEST_VIEW_BYTES);
         let within_limits = |index, item| {
             let work = &work;
             async move {
-                if clock.running_time() - started > limits.time || reply_bytes.load(Relaxed) > limits.reply_bytes {
+                let held = room.acquire_many(LARGEST_VIEW_BYTES as u32).await.ok();
+                let Some(mut held) = held.filter(|_| clock.running_time() - started <= limits.time) else {
                     return (index, Err(NOT_STARTED));
-                }
+                };
                 let result = Box::pin(work(index, item)).await;
                 let bytes = result.as_ref().map_or(0, |link| serde_json::to_vec(link).map_or(0, |json| json.len()));
-                reply_bytes.fetch_add(bytes, Relaxed);
+                held.split(bytes.min(LARGEST_VIEW_BYTES)).into_iter().for_each(SemaphorePermit::forget);
+                if reply_bytes.fetch_add(bytes, Relaxed) + bytes > limits.reply_bytes {
+                    room.close();
+                }
                 (index, result)
             }
         };
