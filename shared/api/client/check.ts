@@ -24,7 +24,7 @@ const path = { code: made.code };
 
 const edit = { version: made.version, title: "Typed" };
 const edited = dataOf(await api.PATCH("/v1/urls/{code}", { params: { path }, body: edit }));
-assert.deepEqual({ ...edited, updatedAt: made.updatedAt }, { ...made, title: "Typed", version: made.version + 1 });
+assert.deepEqual(edited, { ...made, title: "Typed", version: made.version + 1 });
 
 const list = dataOf(await api.GET("/v1/urls", { params: { query: { tag } } }));
 assert.deepEqual(list.items.map((link) => link.title), ["Typed"]);
