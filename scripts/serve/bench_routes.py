@@ -30,7 +30,7 @@ WRITES: list[tuple[str, Any]] = [
     ("POST /v1/teams", {"name": "team {n}"}),
     ("POST /v1/users", {"email": "{n}@example.com"}),
     ("POST /v1/keys", {"name": "k", "scopes": ["read"]}),
-    ("PATCH /v1/urls/{spare}", {"addTags": ["t{n}"], "externalId": "person-{n}"}),
+    ("PATCH /v1/urls/{spare}", {"version": 1, "addTags": ["t{n}"], "externalId": "person-{n}"}),
     ("PATCH /v1/urls/bulk", {"items": [{"code": "{spare}", "addTags": ["u"]}]}),
     ("PATCH /v1/tags/t{n}", {"name": "v{n}"}),
     ("DELETE /v1/tags/v{n}", None),

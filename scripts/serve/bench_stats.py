@@ -88,6 +88,13 @@ def time_paths(api: Client, title: str, routes: list[str], prefixes: list[str]) 
         print(f"  {route:75}" + "".join(f"{median_ms(partial(api.fetch, it + route)):9.1f}" for it in prefixes))
 
 
+def time_first_answers(api: Client) -> None:
+    for route in ["stats", "stats/geo"]:
+        started = time.perf_counter()
+        api.fetch(f"/v1/{route}")
+        print(f"The first {route} after a start: {(time.perf_counter() - started) * 1_000:.0f} ms")
+
+
 def time_pages_and_commands(api: Client, binary: Path, pages: list[str], commands: list[str]) -> None:
     browser = {"Cookie": sign_in(api)}
     for page in pages:
@@ -131,6 +138,7 @@ def time_questions(release: Path, data: Path, seed: int) -> None:
         compare_with_duckdb(api, data, links, random.Random(seed))
     with serving(binary, data) as api:
         owners = ["/v1/", *(f"/v1/urls/{links[rank]['code']}/" for rank in [0, 1_000])]
+        time_first_answers(api)
         time_paths(api, "Unfiltered, median ms: the team, its top link, and its 1,000th", UNFILTERED, owners)
         time_paths(api, "Reports, pages and commands", REPORTS, ["/v1/"])
         pages = ["/overview", "/overview?country=DE&tag=tag-7", f"/links/{links[0]['id']}", "/weekly"]

@@ -29,6 +29,8 @@ pub struct Scan {
 struct Sieve {
     /// Whether each code passes. Links come first, and then the most selective dimension.
     codes: Vec<(Dimension, Vec<bool>)>,
+    /// A lone link's code, in place of the above. Its clicks stand together.
+    link: Option<u64>,
     times: Option<Range<i64>>,
 }
 
@@ -45,9 +47,15 @@ impl Scan {
         let mut pages: Vec<usize> = (0..file.pages(column::ID).len()).collect();
         if let Some(links) = selection.links() {
             let places = LinkPlaces::find(&file, links).await?;
-            let mut passes = vec![false; places.digests.values()];
-            places.codes.iter().for_each(|code| passes[*code] = true);
-            by_link = (places.codes.len() < passes.len()).then_some((Dimension::Link, passes));
+            match places.codes[..] {
+                _ if places.codes.len() == places.digests.values() => {}
+                [code] => sieve.link = Some(code as u64),
+                _ => {
+                    let mut passes = vec![false; places.digests.values()];
+                    places.codes.iter().for_each(|code| passes[*code] = true);
+                    by_link = Some((Dimension::Link, passes));
+                }
+            }
             columns.insert(column::LINK_DIGESTS, places.digests);
             pages = places.pages;
         }
@@ -69,7 +77,8 @@ impl Scan {
         sieve.codes.splice(..0, by_link);
         sieve.times = (!segment.lies_within(selection.range)).then(|| selection.range.milliseconds());
 
-        let has_totals = sieve.codes.is_empty() && sieve.times.is_none() && !wanted.link_details;
+        let has_totals =
+            sieve.codes.is_empty() && sieve.link.is_none() && sieve.times.is_none() && !wanted.link_details;
         let sized = pages.iter().map(|page| (*page, file.pages(column::ID)[*page].values)).collect();
         let sieve = (!has_totals).then_some(sieve);
         let mut scan = Self { segment: segment.clone(), wanted: wanted.clone(), columns, sieve, pages: sized };
@@ -97,7 +106,7 @@ impl Scan {
             }
             Some(sieve) => {
                 let sieved = sieve.codes.iter().map(|(dimension, _)| *dimension);
-                let link = (wanted.links || wanted.link_details).then_some(Dimension::Link);
+                let link = (wanted.links || wanted.link_details || sieve.link.is_some()).then_some(Dimension::Link);
                 let dimensions = sieved.chain(wanted.dimensions.iter().copied()).chain(link).chain([Dimension::Bot]);
                 by_click.extend(dimensions.map(column::codes));
                 let needs_times = sieve.times.is_some() || wanted.timeline || wanted.last_click || wanted.link_details;
@@ -167,7 +176,8 @@ impl Scan {
         for (page, clicks) in &self.pages {
             let numbers = |column: usize| self.columns[&column].numbers(*page);
             people.clear();
-            people.extend(0..*clicks as u16);
+            let start_of = |link| numbers(column::codes(Dimension::Link)).count_below(*clicks, link) as u16;
+            people.extend(sieve.link.map_or(0..*clicks as u16, |link| start_of(link)..start_of(link + 1)));
             for (dimension, passes) in &sieve.codes {
                 numbers(column::codes(*dimension)).retain(&mut people, |code| passes[code as usize]);
             }

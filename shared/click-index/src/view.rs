@@ -179,7 +179,7 @@ impl View {
             return Ok(count(&rest).await?.finish());
         }
         let name = format!("{wanted:?} {}", past.iter().map(|segment| &segment.file.key).join(" "));
-        let (mut total, rest) = futures::try_join!(self.files.cached(&name, count(&past)), count(&rest))?;
+        let (mut total, rest) = futures::try_join!(self.files.cached_sum(&name, count(&past)), count(&rest))?;
         total.merge(rest);
         Ok(total.finish())
     }

@@ -9,8 +9,8 @@ use quick_cache::{OptionsBuilder, Weighter};
 use crate::Result;
 
 const TYPICAL_BYTES: usize = 32 << 10;
-/// Nothing larger than a shard is kept, and left alone there would be more of them on a machine with more cores.
-const SHARDS: usize = 4;
+/// The rest is for what was first asked for lately. By default that is too little for one question's pages.
+const SHARE_OF_OFTEN_USED: f64 = 0.8;
 
 pub trait Cacheable: Clone + Send + Sync + 'static {
     /// About how much memory it takes.
@@ -41,9 +41,14 @@ impl Weighter<String, Entry> for ByBytes {
 }
 
 impl Cache {
-    pub fn new(bytes: usize) -> Self {
+    /// Nothing larger than a shard is kept.
+    pub fn new(bytes: usize, shards: usize) -> Self {
         let mut options = OptionsBuilder::new();
-        options.shards(SHARDS).estimated_items_capacity(bytes / TYPICAL_BYTES).weight_capacity(bytes as u64);
+        options
+            .hot_allocation(SHARE_OF_OFTEN_USED)
+            .shards(shards)
+            .estimated_items_capacity(bytes / TYPICAL_BYTES)
+            .weight_capacity(bytes as u64);
         let options = options.build().expect("the capacity is given");
         Self(quick_cache::sync::Cache::with_options(options, ByBytes, Default::default(), Default::default()))
     }

@@ -16,12 +16,20 @@ use crate::{Cacheable, Error, FileRef, Result, seal, unseal};
 
 /// Names the files of its folder that are in use. It is the only one there that is ever replaced.
 const MANIFEST: &str = "manifest";
+const PAGE_CACHE_SHARDS: usize = 4;
+const SUM_CACHE_BYTES: usize = 32 << 20;
 
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Files {
     pub archive: Archive,
-    cache: Option<Arc<Cache>>,
+    caches: Option<Arc<Caches>>,
+}
+
+struct Caches {
+    pages: Cache,
+    /// Apart, because working one out reads enough pages to push out the others.
+    sums: Cache,
 }
 
 /// A caller can name a team that does not exist, and that name must not lead out of `root`.
@@ -32,12 +40,13 @@ pub fn team_folder(root: &str, team: &TeamId) -> String {
 
 impl Files {
     pub fn new(archive: Archive, cache_bytes: usize) -> Self {
-        Self { archive, cache: Some(Arc::new(Cache::new(cache_bytes))) }
+        let caches = Caches { pages: Cache::new(cache_bytes, PAGE_CACHE_SHARDS), sums: Cache::new(SUM_CACHE_BYTES, 1) };
+        Self { archive, caches: Some(Arc::new(caches)) }
     }
 
     /// For the upkeep, which reads each file once.
     pub fn uncached(archive: Archive) -> Self {
-        Self { archive, cache: None }
+        Self { archive, caches: None }
     }
 
     pub fn objects(&self) -> &Objects {
@@ -51,9 +60,17 @@ impl Files {
 
     /// `read` must give the same for the same name, whenever it runs.
     pub async fn cached<T: Cacheable>(&self, name: &str, read: impl Future<Output = Result<T>>) -> Result<T> {
-        match &self.cache {
-            Some(cache) => cache.get(name, read).await,
+        match &self.caches {
+            Some(caches) => caches.pages.get(name, read).await,
             None => read.await,
+        }
+    }
+
+    /// The same, for what is worked out from many files.
+    pub async fn cached_sum<T: Cacheable>(&self, name: &str, add_up: impl Future<Output = Result<T>>) -> Result<T> {
+        match &self.caches {
+            Some(caches) => caches.sums.get(name, add_up).await,
+            None => add_up.await,
         }
     }
 

@@ -51,6 +51,16 @@ impl Numbers<'_> {
         with_reader!(self, get => get(place))
     }
 
+    /// How many of the first `values` are less than `number`, in a page whose numbers never fall.
+    pub fn count_below(&self, values: usize, number: u64) -> usize {
+        let (mut low, mut high) = (0, values);
+        while low < high {
+            let middle = low.midpoint(high);
+            (low, high) = if self.get(middle as u16) < number { (middle + 1, high) } else { (low, middle) };
+        }
+        low
+    }
+
     #[inline]
     pub fn each(&self, places: &[u16], mut visit: impl FnMut(u64)) {
         with_reader!(self, get => places.iter().for_each(|place| visit(get(*place))))

@@ -154,8 +154,9 @@ impl Column {
 
     /// A number's place in a page whose numbers rise.
     pub fn find_in_order(&self, page: usize, number: u64) -> Option<usize> {
-        let (numbers, places) = (self.numbers(page), Vec::from_iter(0..self.pages[page].0.values as u16));
-        places.binary_search_by_key(&number, |place| numbers.get(*place)).ok()
+        let (numbers, values) = (self.numbers(page), self.pages[page].0.values);
+        Some(numbers.count_below(values, number))
+            .filter(|place| *place < values && numbers.get(*place as u16) == number)
     }
 
     pub fn all_numbers(&self) -> Vec<u64> {
