@@ -36,8 +36,8 @@ const ROOT: &str = "columns/";
 /// Hides S3's latency.
 const FILES_AT_ONCE: usize = 24;
 
-/// The system keeps the rest of a folder in memory, if it can.
-const LOCAL_CACHE_BYTES: usize = 64 << 20;
+/// The pages of one question about 10 million clicks. The system keeps the rest of a folder in memory, if it can.
+const LOCAL_CACHE_BYTES: usize = 128 << 20;
 /// A quarter of a function's memory.
 const FUNCTION_CACHE_BYTES: usize = 256 << 20;
 

@@ -232,9 +232,9 @@ impl Scan {
             codes.each(selected, |code| totals[code as usize - first] += 1);
             totals
         });
-        for (offset, counts) in clicked(&totals) {
-            *tally.links.entry(digests.number(first + offset)).or_default() += counts;
-        }
+        // Listed first, so that the processor can wait for several of the table's entries at once.
+        let found: Vec<_> = clicked(&totals).map(|(offset, counts)| (digests.number(first + offset), counts)).collect();
+        found.into_iter().for_each(|(link, counts)| *tally.links.entry(link).or_default() += counts);
     }
 
     fn add_link_details(&self, page: usize, clicks: &[u16], tally: &mut Tally) {
