@@ -95,7 +95,8 @@ impl Entry {
         // Room for a link with a few clicks, as most have.
         let mut data = Vec::with_capacity(256);
         data.push(FORMAT_VERSION);
-        Ok(Self { version, data: postcard::to_extend(value, data).map_err(malformed)? })
+        postcard::to_extend(value, &mut data).map_err(malformed)?;
+        Ok(Self { version, data })
     }
 
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, StoreError> {

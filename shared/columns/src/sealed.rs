@@ -9,7 +9,7 @@ use crate::{Error, Result};
 const FORMAT_VERSION: u8 = 2;
 
 pub fn seal(value: &impl Serialize) -> Vec<u8> {
-    let plain = postcard::to_stdvec(value).expect("what is sealed is plain data");
+    let plain = postcard::to_vec(value).expect("what is sealed is plain data");
     let mut bytes = [&[FORMAT_VERSION][..], &lz4_flex::block::compress_prepend_size(&plain)].concat();
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     bytes

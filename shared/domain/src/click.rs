@@ -54,7 +54,7 @@ pub enum UnreadableClick {
 impl<'a> Click<'a> {
     pub fn encode_into(&self, buffer: &mut Vec<u8>) {
         buffer.push(FORMAT_VERSION);
-        postcard::to_io(self, buffer).expect("writing to a Vec cannot fail");
+        postcard::to_extend(self, buffer).expect("writing to a Vec cannot fail");
     }
 
     /// Reads the first click of `bytes`, and returns what follows it.

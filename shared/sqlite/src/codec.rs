@@ -35,7 +35,7 @@ fn checksum(key: &Key, bytes: &[u8]) -> [u8; 4] {
 fn pack(item: &Item) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(item.bytes() + 32);
     bytes.push(PLAIN);
-    let bytes = postcard::to_extend(item.attributes(), bytes).expect("attributes are plain data");
+    postcard::to_extend(item.attributes(), &mut bytes).expect("attributes are plain data");
     // The other items are small, or already dense.
     if !item.attributes().iter().any(|(_, value)| matches!(value, Value::Document(_))) {
         return bytes;
