@@ -43,7 +43,7 @@ impl Throttle {
         let interval = Some(self.interval.load(Relaxed)).filter(|interval| *interval > 0)?;
         let now = self.started.elapsed().as_nanos() as u64;
         let latest = now + MAX_DELAY.as_nanos() as u64;
-        let taken = self.next_free.fetch_update(Relaxed, Relaxed, |free| Some((free.max(now) + interval).min(latest)));
+        let taken = self.next_free.try_update(Relaxed, Relaxed, |free| Some((free.max(now) + interval).min(latest)));
         Some(Duration::from_nanos(taken.ok()?.saturating_sub(now))).filter(|delay| *delay >= MIN_DELAY)
     }
 

@@ -49,7 +49,7 @@ impl Readers {
         self: &Arc<Self>,
         read: impl FnOnce(&Connection) -> Result<T, Failure> + Send + 'static,
     ) -> Result<T, Failure> {
-        if self.reads_to_hand_over.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_err() {
+        if self.reads_to_hand_over.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_err() {
             return self.watched(read);
         }
         Box::pin(self.hand_over(&self.brief_turns, |this| this.watched(read))).await

@@ -29,7 +29,7 @@ impl Transfer {
         let named = query.team.as_deref().filter(|team| !team.is_empty());
         let (permit, team) = self.context.directory.team_for(caller, Action::Read, named).await?;
         let may_edit = caller.may(Action::EditLink, Resource::Team(&team));
-        let team = Some(team).filter(|_| named.is_some() || !caller.may(Action::SeeEveryTeam, Resource::Any));
+        let team = (named.is_some() || !caller.may(Action::SeeEveryTeam, Resource::Any)).then_some(team);
         let (cursor, _) = Paging { limit: None, cursor: query.cursor.clone() }.parse()?;
         let subject = team.as_ref().map_or("every team", |team| team.as_str());
         // A caller can make up a cursor, so later pages are logged too, once a minute.
