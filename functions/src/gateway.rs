@@ -163,3 +163,17 @@ fn problem((status, detail): Refusal, request_id: &str) -> ApiGatewayV2httpRespo
     reply.body = Some(document.to_string().into());
     reply
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn reply_is_refused_if_lambda_could_not_send_it_once_encoded() {
+        let refusal = async |byte: u8, count| to_reply(Response::new(vec![byte; count].into())).await.err();
+        assert_eq!(refusal(b'x', 6_000_000).await, None);
+        for (byte, count) in [(b'x', 6_300_000), (b'"', 3_200_000), (0xff, 4_800_000)] {
+            assert_eq!(refusal(byte, count).await, Some(TOO_LARGE));
+        }
+    }
+}

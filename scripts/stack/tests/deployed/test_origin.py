@@ -67,15 +67,11 @@ def test_place_comes_from_cloudfronts_headers(site: Site) -> None:
     assert site.api("GET", f"/v1/urls/{code}/stats")["uniqueVisitors"] == 2, "one visitor for each /64"
 
 
-def test_answer_is_kept_within_what_lambda_can_send_or_is_a_problem_document(site: Site) -> None:
+def test_bulk_call_ends_before_its_reply_outgrows_lambda(site: Site) -> None:
     long_url = f"{DESTINATION}?{'x' * 7_500}"
     large = {"longUrl": long_url, "rules": [{"longUrl": long_url, "countries": ["NZ"]}] * 20}
-    results = [it for _ in range(3) for it in site.api("POST", "/v1/urls/bulk", {"items": [large] * 21})["items"]]
+    results = site.api("POST", "/v1/urls/bulk", {"items": [large] * 21})["items"]
     ids = [made["id"] for made in results if "id" in made]
-    try:
-        assert {problem["status"] for problem in results if "id" not in problem} == {503}
-        assert "6 MB" in site.api("GET", "/v1/export", status=413)["detail"]
-    finally:
-        # These are too much for an export only because the emulator lacks DynamoDB's 1 MB page.
-        for each in ids:
-            site.api("DELETE", f"/v1/urls/{each}?purge=true", status=204)
+    for each in ids:
+        site.api("DELETE", f"/v1/urls/{each}?purge=true", status=204)
+    assert ids and {problem["status"] for problem in results if "id" not in problem} == {503}

@@ -5,6 +5,8 @@ import pytest
 from stack import web
 from stack.tests.deployed.site import DESTINATION, Site
 
+ALLOW_ORIGIN = "access-control-allow-origin"
+
 
 def test_links_stats_and_keys_survive_an_upgrade(site: Site, upgrade: tuple[str, str]) -> None:
     code, printed = upgrade
@@ -17,11 +19,12 @@ def test_links_stats_and_keys_survive_an_upgrade(site: Site, upgrade: tuple[str,
 
 @pytest.mark.usefixtures("upgrade")
 def test_a_listed_origin_may_call_the_api(site: Site) -> None:
-    def allowed(method: str, path: str, origin: str) -> str | None:
-        headers = {"origin": origin, "access-control-request-method": "POST"}
-        return web.call(method, site.stack.url + path, headers).header("access-control-allow-origin")
-
-    # The meta function gets the first preflight, and the route's own function the second.
-    for method, path in [("OPTIONS", "/v1/urls"), ("OPTIONS", "/v1/keys"), ("GET", "/v1/urls")]:
-        assert allowed(method, path, "https://b.example") == "https://b.example"
-        assert not allowed(method, path, "https://c.example")
+    # The emulator answers every preflight itself, so these go straight to the functions that their routes name.
+    for function, path in [("meta", "/v1/urls"), ("accounts", "/v1/keys")]:
+        instance = site.instance(function)
+        for origin, allowed in [("https://b.example", "https://b.example"), ("https://c.example", None)]:
+            event = site.request("OPTIONS", path)
+            event["headers"] |= {"origin": origin, "access-control-request-method": "POST"}
+            preflight = instance.invoke(event).result
+            assert (preflight["statusCode"], preflight["headers"].get(ALLOW_ORIGIN)) == (200, allowed)
+            assert web.call("GET", site.stack.url + path, {"origin": origin}).header(ALLOW_ORIGIN) == allowed
