@@ -14,6 +14,7 @@ from bench_tail import flood, tail
 from load import (
     COUNTRIES,
     archived,
+    await_catalog,
     await_count,
     creates,
     make_codes,
@@ -77,6 +78,7 @@ def mixed(binary: Path, folder: Path, seconds: int, links: int) -> None:
     with serving(binary, folder / "data") as client:
         environment = client.environment()
         subprocess.run([binary, "import", folder / "links.csv"], env=environment, check=True, capture_output=True)
+        await_catalog(client)
 
     with serving(binary, folder / "data", "--trust-proxy", "127.0.0.1") as client:
         served = 0

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from bench_import import code_of, run, write_export
-from load import CONNECTIONS, archived, await_count, make_codes, nginx, peak_megabytes, save, visits, wrk
+from load import CONNECTIONS, archived, await_catalog, await_count, make_codes, nginx, peak_megabytes, save, visits, wrk
 from local_server import Client, serving
 
 HOT_LINKS = 1_000
@@ -45,6 +45,7 @@ def tail(binary: Path, folder: Path, seconds: int, links: int) -> None:
     write_export(folder / "links.csv", links)
     with serving(binary, imported) as client:
         _, took, _ = run([binary, "import", folder / "links.csv"], client.environment())
+        print(f"indexed: {await_catalog(client):.0f} s after the import")
         bytes_a_link = megabytes_in(imported) * 1e6 / links
         print(f"import:  {links:,} links in {took:.0f} s, {bytes_a_link:.0f} bytes each, {peak_megabytes(client)} MB")
 

@@ -25,6 +25,8 @@ COUNTRIES = ["US", "DE", "IN", "BR", "GB", "JP", "FR", "NG", "ID", "MX"]
 BULK_ITEMS = 1_000
 CONNECTIONS = 16
 LONGEST_BACKLOG_SECONDS = 60
+#: The catalog stores no link that is newer than this.
+SETTLING_SECONDS = 3
 
 
 @dataclass
@@ -100,6 +102,14 @@ def await_count(client: Client, expected: int) -> str:
     return (
         f"{counted(client):,} clicks counted of {expected:,} served, {time.monotonic() - started:.1f} s after the load"
     )
+
+
+def await_catalog(client: Client) -> float:
+    """Gives the seconds that the last imported links took to be indexed. A load would otherwise pay for that."""
+    started = time.monotonic()
+    time.sleep(SETTLING_SECONDS)
+    client.fetch("/v1/tags")
+    return time.monotonic() - started
 
 
 def archived(data: Path) -> int:

@@ -2,10 +2,17 @@
 
 use std::net::IpAddr;
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderName};
 use ipnet::IpNet;
 use percent_encoding::percent_decode_str;
 use waypost_domain::click::{MAX_CITY_BYTES, clip};
+
+// A name given as text would be checked and lower-cased on every visit.
+static VIEWER_ADDRESS: HeaderName = HeaderName::from_static("cloudfront-viewer-address");
+static VIEWER_CITY: HeaderName = HeaderName::from_static("cloudfront-viewer-city");
+static VIEWER_COUNTRY: HeaderName = HeaderName::from_static("cloudfront-viewer-country");
+static FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
+static FORWARDED_HOST: HeaderName = HeaderName::from_static("x-forwarded-host");
 
 /// Has no `Debug`, so that it cannot end up in a log.
 #[derive(Clone)]
@@ -28,15 +35,14 @@ impl Viewer {
     pub fn forwarded(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> Self {
         // CloudFront sends `ip:port` with no brackets, even for IPv6.
         let from_cloudfront = || {
-            let (address, _port) = header(headers, "cloudfront-viewer-address").rsplit_once(':')?;
+            let (address, _port) = header(headers, &VIEWER_ADDRESS).rsplit_once(':')?;
             address.trim_matches(['[', ']']).parse().ok()
         };
         let address = from_cloudfront().or_else(|| last_untrusted_hop(headers, proxies)).unwrap_or(peer);
-        let host =
-            header(headers, "x-forwarded-host").rsplit(',').next().map(str::trim).filter(|host| !host.is_empty());
+        let host = header(headers, &FORWARDED_HOST).rsplit(',').next().map(str::trim).filter(|host| !host.is_empty());
         let mut viewer = Self { forwarded_host: host.map(str::to_owned), ..Self::direct(address) };
-        let city = percent_decode_str(header(headers, "cloudfront-viewer-city")).decode_utf8_lossy();
-        viewer.place(header(headers, "cloudfront-viewer-country"), &city);
+        let city = percent_decode_str(header(headers, &VIEWER_CITY)).decode_utf8_lossy();
+        viewer.place(header(headers, &VIEWER_COUNTRY), &city);
         viewer
     }
 
@@ -61,7 +67,7 @@ pub(crate) fn header(headers: &HeaderMap, name: impl http::header::AsHeaderName)
 
 /// Each proxy appends its own peer, so everything to the left of the last stranger could be forged.
 fn last_untrusted_hop(headers: &HeaderMap, proxies: &[IpNet]) -> Option<IpAddr> {
-    let lines = headers.get_all("x-forwarded-for").into_iter().rev();
+    let lines = headers.get_all(&FORWARDED_FOR).into_iter().rev();
     let hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
     let mut furthest = None;
     for hop in hops {

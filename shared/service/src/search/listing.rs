@@ -23,6 +23,8 @@ use crate::{Error, List, Result};
 const MAX_PAGE_BYTES: usize = 2 << 20;
 /// Bounds the memory of a fetch, since a link can be 360 KB.
 const LINKS_AT_ONCE: usize = 32;
+/// A page's first fetch. This many of the largest links fill it.
+const FIRST_LINKS: usize = 8;
 /// The catalog cannot tell which links are used up, or were clicked only before retention, so each is looked up.
 /// After this a page ends short. On a stack it may even end empty, since a function's time is limited.
 const PAGE_TIME: Duration = Duration::from_secs(15);
@@ -186,7 +188,7 @@ impl Listing<'_> {
             Some(place) => SortedPlace { until: place.until, counts, position }.token(),
             None => Cursor(position).token(),
         };
-        let (mut count, can_go_on) = (page.limit + 1, self.search.context.config.is_sole_writer());
+        let (mut count, can_go_on) = (FIRST_LINKS.min(page.limit + 1), self.search.context.config.is_sole_writer());
         while started.elapsed() < PAGE_TIME || (page.items.is_empty() && can_go_on) {
             let next = candidates.next(count.min(LINKS_AT_ONCE), |link| self.is_possible(link)).await?;
             if next.is_empty() {
